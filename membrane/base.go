@@ -1,0 +1,107 @@
+package membrane
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+)
+
+// Base is a whole membrane driven by its Spec, and holds the launch that all providers share.
+type Base struct{ Spec Spec }
+
+var _ Membrane = Base{}
+
+// Describe returns the Spec.
+func (b Base) Describe() Spec { return b.Spec }
+
+// Plan fills in the Spec's templates.
+func (b Base) Plan(r Request) (Plan, error) {
+	t := b.Spec.Args
+	if len(t.Starter) == 0 && len(t.Prompt) > 0 && r.Starter != "" {
+		if !r.Resume {
+			r.Prompt = strings.TrimSuffix(r.Starter+"\n\n"+r.Prompt, "\n\n")
+		}
+		r.Starter = ""
+	}
+	if err := b.check(r); err != nil {
+		return Plan{}, err
+	}
+	fill := strings.NewReplacer("{id}", r.Conversation, "{name}", r.Name, "{dir}", r.Dir,
+		"{model}", r.Model, "{starter}", r.Starter, "{prompt}", r.Prompt)
+	plan := Plan{Binary: b.Spec.Binary, Dir: r.Dir}
+	add := func(wanted bool, template []string) {
+		if wanted {
+			for _, arg := range template {
+				plan.Args = append(plan.Args, fill.Replace(arg))
+			}
+		}
+	}
+	add(r.Conversation != "" && !r.Resume, t.New)
+	add(r.Resume, t.Resume)
+	add(true, t.Always)
+	add(r.Name != "", t.Name)
+	add(r.Model != "", t.Model)
+	add(true, b.Spec.Modes[r.Mode])
+	add(true, b.Spec.Sandboxes[r.Sandbox])
+	add(r.Starter != "", t.Starter)
+	add(r.Resume && r.StarterChanged, t.StarterChanged)
+	plan.Args = append(plan.Args, r.Args...)
+	add(r.Prompt != "", t.Prompt)
+	return plan, nil
+}
+
+func (b Base) check(r Request) error {
+	s := b.Spec
+	_, hasMode := s.Modes[r.Mode]
+	_, hasSandbox := s.Sandboxes[r.Sandbox]
+	var problem string
+	switch {
+	case r.Model != "" && len(s.Args.Model) == 0:
+		problem = "takes no model"
+	case r.Mode != "" && !hasMode:
+		problem = fmt.Sprintf("has no mode %s", r.Mode)
+	case r.Sandbox != "" && len(s.Sandboxes) == 0:
+		problem = "has no sandbox setting"
+	case r.Sandbox != "" && !hasSandbox:
+		problem = fmt.Sprintf("has no sandbox %q (it has %s)", r.Sandbox, strings.Join(slices.Sorted(maps.Keys(s.Sandboxes)), ", "))
+	case r.Starter != "" && len(s.Args.Starter) == 0:
+		problem = "takes no starter prompt"
+	case r.Prompt != "" && len(s.Args.Prompt) == 0:
+		problem = "takes no first prompt"
+	case r.Prompt != "" && slices.Contains(s.Args.Prompt, "--") && slices.Contains(r.Args, "--"):
+		problem = "cannot take a first prompt after arguments that hold a `--` of their own"
+	case r.Resume && len(s.Args.Resume) == 0:
+		problem = "cannot resume a conversation"
+	case r.Conversation != "" && !r.Resume && len(s.Args.New) == 0:
+		problem = "cannot start a conversation under a chosen id"
+	default:
+		return nil
+	}
+	return fmt.Errorf("%w: %s %s", ErrSetting, s.Name, problem)
+}
+
+// NewConversation returns a UUID if the CLI takes one.
+func (b Base) NewConversation(Workspace) (string, error) {
+	if len(b.Spec.Args.New) == 0 {
+		return "", nil
+	}
+	return uuid.NewString(), nil
+}
+
+// Locate searches for the Store's Transcript.
+func (b Base) Locate(c Conversation) (string, error) {
+	if b.Spec.Store.Transcript == "" {
+		return "", errors.ErrUnsupported
+	}
+	return FindFile(c.Home, strings.ReplaceAll(b.Spec.Store.Transcript, "{id}", c.ID)), nil
+}
+
+// Observe reports that the CLI has no signal beyond its title and screen.
+func (Base) Observe(Process) (Signal, error) { return Signal{}, errors.ErrUnsupported }
+
+// Read reports that the CLI's transcripts cannot be read.
+func (Base) Read(string, int64) (Page, error) { return Page{}, errors.ErrUnsupported }

@@ -1,0 +1,84 @@
+package membrane
+
+// Spec is a membrane's data, and also the format of a YAML manifest.
+type Spec struct {
+	// Name is the provider's name: lower-case letters, digits and "-".
+	Name string `json:"name,omitempty" yaml:"name"`
+	// Binary is the CLI's name on PATH, or its absolute path.
+	Binary string `json:"binary" yaml:"binary"`
+	// InstallDirs are folders under the user's home to try after PATH.
+	InstallDirs []string `json:"install_dirs,omitempty" yaml:"install_dirs"`
+	// Install tells a user how to get the CLI.
+	Install string `json:"install,omitempty" yaml:"install"`
+	// Shell marks a provider that runs any command, and is not itself an agent.
+	Shell bool `json:"shell,omitempty" yaml:"shell"`
+
+	Args Args `json:"args,omitzero" yaml:"args"`
+	// Modes gives the arguments for each mode that the CLI has.
+	Modes map[Mode][]string `json:"modes,omitempty" yaml:"modes"`
+	// Sandboxes gives the arguments for each value of a cell's sandbox key.
+	Sandboxes map[string][]string `json:"sandboxes,omitempty" yaml:"sandboxes"`
+	// ConversationFlags are the CLI's flags that pick a conversation. A named launch refuses them.
+	ConversationFlags []string `json:"conversation_flags,omitempty" yaml:"conversation_flags"`
+	// NoAsk lists every way to skip or loosen the CLI's questions.
+	NoAsk []Loosener `json:"no_ask,omitempty" yaml:"no_ask"`
+
+	// Billing names the key and endpoint variables that auth: subscription withholds. "*" is a wildcard.
+	Billing []string `json:"billing,omitempty" yaml:"billing"`
+	// Markers name the variables that the CLI sets for its tool calls. They show that
+	// a caller is an agent, and no launch passes them on.
+	Markers []string `json:"markers,omitempty" yaml:"markers"`
+	// Companions are NAME=value entries that it also sets, but that users set too.
+	// They are removed only beside a marker.
+	Companions []string `json:"companions,omitempty" yaml:"companions"`
+
+	Store Store `json:"store,omitzero" yaml:"store"`
+	// Rules read the agent's state. The first that matches decides.
+	Rules []Rule `json:"rules,omitempty" yaml:"rules"`
+	Input Input  `json:"input,omitzero" yaml:"input"`
+}
+
+// Args are argument templates, in the order in which they are used. The user's own
+// arguments go before Prompt. {id}, {name}, {dir}, {model}, {starter} and {prompt}
+// are replaced inside an argument; no shell is involved.
+type Args struct {
+	// New starts a conversation under an id that spawn has chosen.
+	New []string `json:"new,omitempty" yaml:"new"`
+	// Resume continues the conversation with that id.
+	Resume []string `json:"resume,omitempty" yaml:"resume"`
+	// Always is part of every launch.
+	Always []string `json:"always,omitempty" yaml:"always"`
+	// Name shows the agent's name in the CLI.
+	Name []string `json:"name,omitempty" yaml:"name"`
+	// Model picks the model.
+	Model []string `json:"model,omitempty" yaml:"model"`
+	// Starter gives standing instructions. Without it, they lead the first prompt.
+	Starter []string `json:"starter,omitempty" yaml:"starter"`
+	// StarterChanged makes a resumed conversation take new standing instructions.
+	StarterChanged []string `json:"starter_changed,omitempty" yaml:"starter_changed"`
+	// Prompt gives the first prompt, and leaves the CLI interactive.
+	Prompt []string `json:"prompt,omitempty" yaml:"prompt"`
+}
+
+// Store says where a CLI keeps its conversations.
+type Store struct {
+	// Env is the variable that moves the CLI's own folder.
+	Env string `json:"env,omitempty" yaml:"env"`
+	// Home is that folder otherwise, under the user's home.
+	Home string `json:"home,omitempty" yaml:"home"`
+	// Transcript is a path under it, with {id} and "*", that exists if the conversation can be resumed.
+	Transcript string `json:"transcript,omitempty" yaml:"transcript"`
+	// InTitle means that the terminal's title names the conversation, so that
+	// Observe should be called whenever the digits in it change.
+	InTitle bool `json:"in_title,omitempty" yaml:"in_title"`
+}
+
+// Input describes the box that a person types prompts into.
+type Input struct {
+	// Box is a regular expression whose last match on the screen is the box, and
+	// whose first group is the text in it. Dim and italic hints read as spaces.
+	Box string `json:"box,omitempty" yaml:"box"`
+	// Queues declares that the CLI queues a prompt sent in mid-turn, and that a
+	// paste followed by Enter cannot answer a dialog.
+	Queues bool `json:"queues,omitempty" yaml:"queues"`
+}

@@ -1,0 +1,75 @@
+package membrane
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// ValidName reports whether name can be a provider's.
+func ValidName(name string) bool {
+	return name != "" && len(name) <= 64 && name[0] != '-' && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-") == ""
+}
+
+// Validate returns everything that is wrong with a Spec on its face.
+func (s Spec) Validate() error {
+	var problems []error
+	check := func(ok bool, problem string) {
+		if !ok {
+			problems = append(problems, errors.New(problem))
+		}
+	}
+	check(ValidName(s.Name), fmt.Sprintf("name: %q must be lower-case letters, digits and dashes", s.Name))
+	check(s.Binary != "", "binary: missing")
+	check(filepath.IsAbs(s.Binary) || !strings.ContainsAny(s.Binary, `/\`), "binary: a relative path would depend on the working folder")
+	s.Args.validate(check)
+	for mode := range s.Modes {
+		check(mode == Ask || mode == NoAsk, fmt.Sprintf("modes: %q is neither ask nor no-ask", mode))
+	}
+	for _, name := range slices.Concat(s.Billing, s.Markers) {
+		_, err := path.Match(name, "")
+		check(err == nil && strings.Trim(name, "*") != "" && !strings.ContainsAny(name, "= "), fmt.Sprintf("%q is not the name of a variable", name))
+	}
+	check(s.Store.Transcript == "" || s.Store.Home != "" && strings.Contains(s.Store.Transcript, "{id}"), "store: transcript needs {id}, and a home")
+	for i, l := range s.NoAsk {
+		where := fmt.Sprintf("no_ask %d: ", i+1)
+		check(len(l.Flags)+len(l.Env) > 0, where+"needs flags or env")
+		check(!slices.ContainsFunc(l.Flags, func(f string) bool { return len(f) < 2 || f[0] != '-' }), where+"a flag starts with a dash")
+		for _, pattern := range []string{l.Value, l.Except, l.Undone} {
+			_, err := regexp.Compile(pattern)
+			check(err == nil, fmt.Sprint(where, err))
+		}
+	}
+	for i, rule := range s.Rules {
+		where := fmt.Sprintf("rule %d: ", i+1)
+		check(slices.Contains(States, rule.State) && !rule.State.Over(), where+"state must be starting, idle, working, blocked or unknown")
+		check(rule.Status+rule.Title+rule.Screen != "", where+"needs a status, title or screen to match")
+		check(len(rule.Yes)+len(rule.No) == 0 || rule.State == Blocked && rule.Screen != "", where+"only a blocked rule with a screen can have yes and no")
+	}
+	reader, err := NewReader(s)
+	check(reader.box == nil || reader.box.NumSubexp() > 0, "input.box: needs a group for the text in the box")
+	check(!s.Input.Queues || s.Input.Box != "", "input.queues: needs input.box")
+	return errors.Join(append(problems, err)...)
+}
+
+func (a Args) validate(check func(bool, string)) {
+	placeholder := regexp.MustCompile(`\{[a-z_]+\}`)
+	for _, t := range []struct {
+		key, needs string
+		args       []string
+	}{
+		{"new", "{id}", a.New}, {"resume", "{id}", a.Resume}, {"always", "", a.Always}, {"name", "{name}", a.Name},
+		{"model", "{model}", a.Model}, {"starter", "{starter}", a.Starter}, {"starter_changed", "", a.StarterChanged}, {"prompt", "{prompt}", a.Prompt},
+	} {
+		text := strings.Join(t.args, " ")
+		check(len(t.args) == 0 || strings.Contains(text, t.needs), fmt.Sprintf("args.%s: must hold %s", t.key, t.needs))
+		for _, used := range placeholder.FindAllString(text, -1) {
+			check(used == t.needs || used == "{dir}", fmt.Sprintf("args.%s: %s has no value there", t.key, used))
+		}
+	}
+	check(len(a.New) == 0 || len(a.Resume) > 0, "args.new: needs args.resume")
+}
