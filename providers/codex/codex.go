@@ -1,0 +1,134 @@
+// Package codex is the membrane for OpenAI's Codex CLI.
+package codex
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spawn/spawn/membrane"
+)
+
+// A Switched event is the approval policy and then the sandbox.
+const (
+	asksAgain      = `\A(on-request|untrusted) `
+	sandboxedAgain = `\A\S+ (read-only|workspace-write)\z`
+)
+
+// ready is the title once a thread is open. A bare "Ready" comes before that.
+const ready = `^Ready \| `
+
+var spec = membrane.Spec{
+	Name:    "codex",
+	Binary:  "codex",
+	Install: "npm install -g @openai/codex",
+	Args: membrane.Args{
+		// Without -C, a thread from another folder opens a dialog.
+		Resume: []string{"resume", "{id}", "-C", "{dir}"},
+		// The shared daemon would give tool calls its first launcher's environment, and outlive the pane.
+		Always:  []string{"--no-daemon"},
+		Model:   []string{"-m", "{model}"},
+		Starter: []string{"-c", "developer_instructions={starter}"},
+		Prompt:  []string{"--", "{prompt}"},
+	},
+	Modes: map[membrane.Mode][]string{
+		membrane.Ask:   {"-a", "on-request"},
+		membrane.NoAsk: {"--dangerously-bypass-approvals-and-sandbox"},
+	},
+	Sandboxes: map[string][]string{
+		"read-only":          {"-s", "read-only"},
+		"workspace-write":    {"-s", "workspace-write"},
+		"danger-full-access": {"-s", "danger-full-access"},
+	},
+	ConversationFlags: []string{"resume", "fork", "--last"},
+	NoAsk: []membrane.Loosener{
+		{Flags: []string{"--dangerously-bypass-approvals-and-sandbox", "--yolo"}, Full: true, Undone: asksAgain},
+		{Flags: []string{"--ask-for-approval", "-a"}, Except: `^(on-request|untrusted)$`, Undone: asksAgain},
+		{Flags: []string{"--sandbox", "-s"}, Except: `^(read-only|workspace-write)$`, Undone: sandboxedAgain},
+		{Flags: []string{"--approve-for-me", "--not-so-yolo"}},
+		{Flags: []string{"--full-auto"}},
+		{Flags: []string{"--dangerously-bypass-hook-trust"}},
+		{Flags: []string{"--add-dir"}, Value: `.`},
+		{Flags: []string{"--profile", "-p"}, Value: `.`},
+		{
+			Flags:  []string{"--config", "-c"},
+			Value:  `^[\s"']*(approval|sandbox|default_permissions|permissions|profile|projects|hooks)|^[^=]*approval_mode`,
+			Except: `^(approval_policy\s*=\s*["']?(on-request|untrusted)|sandbox_mode\s*=\s*["']?(read-only|workspace-write))["']?$`,
+		},
+	},
+	Billing: []string{"OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_BASE_URL", "OPENAI_ORGANIZATION"},
+	Markers: []string{
+		"CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_TOOL_CALL_ID", "CODEX_CI", "CODEX_VERSION",
+		"CODEX_PERMISSION_PROFILE", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED",
+	},
+	Companions: []string{"NO_COLOR=1", "PAGER=cat"},
+	Store:      membrane.Store{Env: "CODEX_HOME", Home: ".codex", Transcript: "sessions/*/*/*/rollout-*-{id}.jsonl", InTitle: true},
+	// A dialog's hint is the last line of the screen, where the footer is otherwise.
+	Rules: []membrane.Rule{
+		{
+			State:  membrane.Blocked,
+			Screen: `^  (Would you like to .*)\n((?:.*\n)*?)[› ] 1\. Yes, proceed \(y\)\n(?:.*\n){1,8}  Press enter to confirm.*\z`,
+			Title:  `Action Required`, Detail: "$1 $2", Yes: []string{"y"}, No: []string{"Escape"},
+		},
+		{State: membrane.Blocked, Title: `Action Required`, Screen: `(?:^  (\S.*\?)\n(?:.*\n)*)?.*\z`, Detail: "$1"},
+		{State: membrane.Working, Title: `^(Working|Thinking|Waiting) \| `},
+		{State: membrane.Idle, Title: ready, Screen: `^›(?: \D.*| \d+[^.].*| \d+)?\n(?:  .*\n)*(?:─+)?\n  \S.* · `, Lines: 4},
+		{
+			State:  membrane.Blocked,
+			Screen: `^  (.*)\n\n  (Trust this folder\?)(?:.*\n)*[› ] 1\. Trust and continue\n.*\n\n  enter continue.*\z`,
+			Detail: "$2 $1", Yes: []string{"1"}, No: []string{"C-c"},
+		},
+		{State: membrane.Blocked, Screen: `(Sign in with ChatGPT|Update available|Hooks need review).*\n(?:.*\n)*  (?i:press )?enter .*\z`, Detail: "$1"},
+		{State: membrane.Blocked, Screen: `^  (?i:press )?enter .*\z`, Lines: 1, Detail: "a menu is open"},
+		{State: membrane.Idle, Title: ready},
+		{State: membrane.Starting, Title: `^(Ready|Starting)\b`},
+	},
+	Input: membrane.Input{Box: `^›(.*(?:\n  .*|\n)*?)\n(?:─+)?\n  \S.* · `},
+}
+
+// Codex adds to the base: a title and a hook that name the thread, and its transcripts.
+type Codex struct{ membrane.Base }
+
+// New returns the membrane.
+func New() Codex { return Codex{membrane.Base{Spec: spec}} }
+
+// Plan writes its overrides as TOML, which is how -c reads a value.
+func (c Codex) Plan(r membrane.Request) (membrane.Plan, error) {
+	if !utf8.ValidString(r.Starter) {
+		return membrane.Plan{}, fmt.Errorf("%w: codex takes a starter prompt only in UTF-8", membrane.ErrSetting)
+	}
+	if r.Starter != "" {
+		r.Starter = quote(r.Starter)
+	}
+	if r.Mode == membrane.NoAsk && r.Sandbox != "" {
+		// The bypass flag would drop the sandbox that the user has asked for.
+		r.Mode, r.Args = "", slices.Concat([]string{"-a", "never"}, r.Args)
+	}
+	if r.Hook != "" {
+		r.Args = slices.Concat(reporting(r.Hook), r.Args)
+	}
+	return c.Base.Plan(r)
+}
+
+// reporting makes codex show its state and thread in the title, and name the thread at each
+// prompt. It runs a hook only if it has been given the hash of the hook's canonical form.
+func reporting(hook string) []string {
+	canonical := `{"event_name":"user_prompt_submit","hooks":[{"async":false,"command":` + quote(hook) + `,"timeout":600,"type":"command"}]}`
+	return []string{
+		"-c", `tui.terminal_title=["run-state","thread-id","activity"]`,
+		"-c", `hooks.UserPromptSubmit=[{hooks=[{type="command",command=` + quote(hook) + `}]}]`,
+		"-c", fmt.Sprintf(`hooks.state={"/<session-flags>/config.toml:user_prompt_submit:0:0"={trusted_hash="sha256:%x"}}`, sha256.Sum256([]byte(canonical))),
+	}
+}
+
+// quote returns a string that is both JSON and TOML.
+func quote(s string) string {
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(s) // a string always encodes
+	return strings.ReplaceAll(strings.TrimSuffix(quoted.String(), "\n"), "\x7f", `\u007f`)
+}
