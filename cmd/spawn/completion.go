@@ -1,0 +1,110 @@
+package main
+
+import (
+	"embed"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/spawn/spawn/internal/cell"
+	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/membrane/handoff"
+)
+
+// completeVerb is the hidden command that the scripts call, with the words up to the cursor.
+const completeVerb = "_complete"
+
+//go:embed completions
+var completions embed.FS
+
+var shells = []string{"bash", "zsh", "fish"}
+
+func (s *session) completionCommand() *cli.Command {
+	return command(&cli.Command{
+		Name:        "completion",
+		Usage:       "print the completion script for a shell",
+		UsageText:   "spawn completion bash|zsh|fish",
+		Description: "For example, add `source <(spawn completion bash)` to ~/.bashrc.",
+		Action: func(c *cli.Context) error {
+			operands, err := s.line.take(c, 1, 1)
+			if err != nil {
+				return err
+			}
+			script, err := completions.ReadFile("completions/spawn." + operands[0])
+			if err != nil {
+				return fault.New(fault.Usage, "there is completion for %s, not %q", strings.Join(shells, ", "), operands[0])
+			}
+			_, err = s.stdout.Write(script)
+			return err
+		},
+	})
+}
+
+// complete prints the words that could stand at the cursor. With none it fails, and the shell offers files.
+func (s *session) complete(words []string) error {
+	if len(words) == 0 || slices.Contains(words[:len(words)-1], "--") || s.wire() != nil {
+		return handoff.Exit(1)
+	}
+	typed := words[len(words)-1]
+	found := slices.DeleteFunc(s.candidates(words[:len(words)-1], typed), func(word string) bool { return !strings.HasPrefix(word, typed) })
+	if len(found) == 0 {
+		return handoff.Exit(1)
+	}
+	return s.say(slices.Compact(slices.Sorted(slices.Values(found)))...)
+}
+
+func (s *session) candidates(before []string, typed string) []string {
+	app := s.app()
+	l, _ := parseLine(app, before)
+	flags, commands := app.VisibleFlags(), app.Commands
+	for _, name := range l.command {
+		c := commands[slices.IndexFunc(commands, func(c *cli.Command) bool { return c.Name == name })]
+		flags, commands = c.VisibleFlags(), c.Subcommands
+	}
+	if len(before) > 0 && strings.HasPrefix(before[len(before)-1], "-") {
+		if flag := find(flags, strings.TrimLeft(before[len(before)-1], "-")); takesValue(flag) {
+			return s.values(flag.Names()[0])
+		}
+	}
+	var words []string
+	if strings.HasPrefix(typed, "-") {
+		for _, flag := range flags {
+			words = append(words, "--"+flag.Names()[0])
+		}
+		return words
+	}
+	verb := strings.Join(l.command, " ")
+	if len(l.operands) > 0 && !slices.Contains([]string{"ls", "stop", "restart", "rm"}, verb) {
+		return map[string][]string{"answer": {"yes", "no"}}[verb]
+	}
+	for _, c := range commands {
+		words = append(words, c.Name)
+	}
+	return append(words, s.values(verb)...)
+}
+
+// values returns what a flag or a command of this name takes.
+func (s *session) values(of string) []string {
+	agents, _ := s.launcher.Store.Names()
+	switch of {
+	case "provider", "doctor":
+		return s.launcher.Providers.Names()
+	case "mode":
+		return []string{"ask", "no-ask"}
+	case "auth":
+		return []string{"inherit", "subscription"}
+	case "for":
+		return strings.Split(stateNames(), ", ")
+	case "completion":
+		return slices.Clone(shells)
+	case "host":
+		config, _ := cell.LoadConfig(s.launcher.Paths)
+		return config.Hosts
+	case "", "name", "approve", "service install", "service uninstall", "service run":
+		return append(agents, cell.Names(s.launcher.Paths)...)
+	case "ls", "attach", "send", "wait", "read", "answer", "stop", "restart", "rm":
+		return agents
+	}
+	return nil
+}

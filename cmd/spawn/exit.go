@@ -1,0 +1,40 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/membrane/handoff"
+)
+
+var exitCodes = map[fault.Reason]int{
+	fault.Usage:         2,
+	fault.BadCell:       2,
+	fault.BadMembrane:   2,
+	fault.Dialog:        3,
+	fault.NoSuchAgent:   4,
+	fault.NotRunning:    4,
+	fault.NeedsApproval: 5,
+	fault.Timeout:       124,
+	fault.NotInstalled:  127,
+}
+
+// exit is the one place where an error is printed, and becomes an exit code.
+// A [handoff.Exit] is a code whose reason has been shown already.
+func (s *session) exit(err error) int {
+	if err == nil {
+		return 0
+	}
+	if code, ok := errors.AsType[handoff.Exit](err); ok {
+		return int(code)
+	}
+	failure := fault.Of(err)
+	if s.wantsJSON() {
+		_ = printJSON(s, struct {
+			Error *fault.Error `json:"error"`
+		}{failure})
+	} else {
+		s.note(failure.Message)
+	}
+	return max(exitCodes[failure.Reason], 1)
+}

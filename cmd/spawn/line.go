@@ -1,0 +1,128 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/suggest"
+)
+
+// line is a command line sorted into its parts. urfave/cli gets only the command and the
+// flags: it would stop reading flags at the first operand, and take a word after "--" as a command.
+type line struct {
+	command  []string // such as service, install; none for a launch
+	flags    []string // each as --name or --name=value
+	operands []string
+	rest     []string // what follows "--"; nil if there is none
+}
+
+// parseLine returns the flags that it has read even with an error, so that --json can apply to it.
+func parseLine(app *cli.App, args []string) (l line, err error) {
+	if at := slices.Index(args, "--json"); at >= 0 && !slices.Contains(args[:at], "--") {
+		defer func() {
+			if err != nil {
+				l.flags = append(l.flags, "--json")
+			}
+		}()
+	}
+	commands, valued := app.Commands, slices.Clone(app.Flags)
+	known := append(slices.Clone(app.Flags), cli.VersionFlag)
+	var given []string
+	for ; len(args) > 0 && l.rest == nil; args = args[1:] {
+		name, _, attached := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(args[0], "-"), "-"), "=")
+		at := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.HasName(args[0]) })
+		switch arg := args[0]; {
+		case arg == "--":
+			l.rest = append([]string{}, args[1:]...)
+		case len(arg) > 1 && arg[0] == '-' && !strings.ContainsAny(name, " \t\n"):
+			if takesValue(find(valued, name)) && !attached {
+				if args = args[1:]; len(args) == 0 {
+					return l, fault.New(fault.Usage, "%s needs a value", arg)
+				}
+				arg += "=" + args[0]
+			}
+			given = append(given, arg)
+		case at >= 0:
+			c := commands[at]
+			l.command, commands, known, valued = append(l.command, c.Name), c.Subcommands, c.Flags, slices.Concat(c.Flags, valued)
+		case arg == "help" && len(l.command)+len(l.operands) == 0:
+			given = append(given, "--help")
+		default:
+			l.operands, commands = append(l.operands, arg), nil
+		}
+	}
+	known = append(slices.Clone(known), cli.HelpFlag)
+	for _, arg := range given {
+		flag, err := l.canonical(known, arg)
+		if err != nil {
+			return l, err
+		}
+		l.flags = append(l.flags, flag)
+	}
+	return l, nil
+}
+
+// canonical spells a flag by its long name, since urfave/cli refuses two spellings of one.
+func (l line) canonical(known []cli.Flag, arg string) (string, error) {
+	spelled, value, attached := strings.Cut(arg, "=")
+	flag := find(known, strings.TrimPrefix(spelled[1:], "-"))
+	switch {
+	case flag == nil:
+		var names []string
+		for _, flag := range known {
+			names = append(names, "--"+flag.Names()[0])
+		}
+		advice := suggest.Hint(spelled, names)
+		if advice == "" && len(l.command) == 0 {
+			advice = "; the agent's own flags go after --"
+		}
+		return "", fault.New(fault.Usage, "`%s` has no flag %s%s", l.title(), spelled, advice)
+	case takesValue(flag) && value == "" && flag.Names()[0] != "prompt":
+		// An unset shell variable must not turn into a launch with no name, or on this host.
+		return "", fault.New(fault.Usage, "%s has an empty value", spelled)
+	case attached:
+		return "--" + flag.Names()[0] + "=" + value, nil
+	}
+	return "--" + flag.Names()[0], nil
+}
+
+func find(flags []cli.Flag, name string) cli.Flag {
+	for _, flag := range flags {
+		if slices.Contains(flag.Names(), name) {
+			return flag
+		}
+	}
+	return nil
+}
+
+func takesValue(flag cli.Flag) bool {
+	documented, ok := flag.(cli.DocGenerationFlag)
+	return ok && documented.TakesValue()
+}
+
+func (l line) title() string { return strings.Join(append([]string{"spawn"}, l.command...), " ") }
+
+// words puts the line together again, for another host or for a person to repeat, without these flags.
+func (l line) words(without ...string) []string {
+	flags := slices.DeleteFunc(slices.Clone(l.flags), func(flag string) bool {
+		name, _, _ := strings.Cut(flag, "=")
+		return slices.Contains(without, name)
+	})
+	words := slices.Concat(l.command, l.operands, flags)
+	if l.rest != nil {
+		words = slices.Concat(words, []string{"--"}, l.rest)
+	}
+	return words
+}
+
+// take returns from least to most operands, counting any after "--". most is -1 for no limit.
+func (l line) take(c *cli.Context, least, most int) ([]string, error) {
+	operands := slices.Concat(l.operands, l.rest)
+	if len(operands) < least || most >= 0 && len(operands) > most {
+		return nil, fault.New(fault.Usage, "usage: %s", c.Command.UsageText)
+	}
+	return operands, nil
+}

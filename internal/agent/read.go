@@ -1,0 +1,63 @@
+package agent
+
+import (
+	"strings"
+
+	"github.com/spawn/spawn/internal/fault"
+)
+
+// Output returns the agent's screen with its scrollback, or what was kept of them when it ended.
+func (s *Supervisor) Output(name string) (string, error) {
+	l, err := s.lookAt(name, gaze{})
+	if err != nil {
+		return "", err
+	}
+	output := s.Store.Output(name)
+	switch {
+	case l.State.Over() && output == "":
+		return "", l.Fault(fault.NotRunning, "%s is not running (%s), and its screen was not kept; `spawn read %[1]s --reply` reads its transcript", name, l.Summary())
+	case l.State.Over():
+	case l.Record.Run.Pane == nil:
+		return "", l.reachable()
+	default:
+		output, err = l.Record.Run.Pane.History()
+	}
+	return tidy(output), err
+}
+
+// Screen is Output without the scrollback of an agent that is running.
+func (s *Supervisor) Screen(name string) (string, error) {
+	l, err := s.Look(name)
+	if err != nil || l.pane == nil {
+		return s.Output(name)
+	}
+	return l.Screen.Text, nil
+}
+
+func tidy(output string) string {
+	lines := strings.Split(output, "\n")
+	for i, line := range lines {
+		lines[i] = strings.TrimRight(line, " ")
+	}
+	return strings.TrimRight(strings.Join(lines, "\n"), "\n")
+}
+
+// Reply returns what the agent last said, from its transcript.
+func (s *Supervisor) Reply(name string) (string, error) {
+	l, err := s.lookAt(name, gaze{})
+	if err != nil {
+		return "", err
+	}
+	p, err := s.Providers.Get(l.Provider)
+	if err != nil {
+		return "", err
+	}
+	if !p.Reads() {
+		return "", fault.New(fault.Usage, "spawn cannot read %s's transcripts; `spawn read %s` prints the screen", l.Provider, name)
+	}
+	reply, err := lastReply(p, l.Record.Conversation.Transcript)
+	if err == nil && reply == "" {
+		err = l.Fault(fault.Failed, "%s has not replied in this conversation yet", name)
+	}
+	return reply, err
+}

@@ -1,0 +1,104 @@
+package launch
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+
+	"github.com/spawn/spawn/internal/cell"
+	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/worktree"
+	"github.com/spawn/spawn/membrane"
+)
+
+// chooseSettings takes flags, then the cell or else the record, then config.yaml, then the defaults.
+func (l *Launcher) chooseSettings(o Order, j *job) (err error) {
+	s, last := j.flags, cell.Settings{}
+	if j.basis != nil {
+		last = j.basis.Settings
+	}
+	switch {
+	case j.cell != nil:
+		s = s.Or(j.cell.Settings)
+	case s.Provider == "" || s.Provider == last.Provider:
+		remembered := last
+		remembered.Dir = ""
+		s = s.Or(remembered)
+	}
+	// A cell that names no provider must not follow config.yaml away from its conversation.
+	if s = s.Or(cell.Settings{Provider: last.Provider}).Or(cell.Settings{Provider: j.config.Provider}); s.Provider == "" {
+		if s.Provider, err = l.Providers.Default(); err != nil {
+			return err
+		}
+	}
+	if j.provider, err = l.Providers.Get(s.Provider); err != nil {
+		if j.cell != nil && j.cell.Provider == s.Provider && fault.Is(err, fault.Usage) {
+			return fault.New(fault.BadCell, "%s: provider: %v", j.cell.At("provider"), err)
+		}
+		return err
+	}
+	if spec := j.provider.Spec; !spec.Shell { // the defaults are for agents
+		s = s.Or(j.config.Settings)
+		if _, canAsk := spec.Modes[membrane.Ask]; s.Mode == "" && canAsk && (o.Again && last.Mode == membrane.Ask && j.unsetByCell() || l.Caller.Asks()) {
+			s.Mode, j.impliedAsk = membrane.Ask, true
+		}
+	}
+	j.record.Settings = s
+	return l.chooseDir(o, j, last)
+}
+
+// unsetByCell reports that the last run's mode did not come from an earlier version of its cell.
+func (j *job) unsetByCell() bool { return j.cell == nil || j.basis.Cell.Digest == j.cell.Digest }
+
+func (l *Launcher) chooseDir(o Order, j *job, last cell.Settings) (err error) {
+	s := &j.record.Settings
+	here, err := os.Getwd()
+	switch {
+	case s.Dir != "":
+	case last.Dir != "":
+		if s.Dir = last.Dir; !samePath(here, s.Dir) {
+			j.note("%s runs in %s, the folder on its record", j.name, s.Dir)
+		}
+	case err != nil:
+		return fault.New(fault.Usage, "the current folder is gone (%v); give one with --cwd", err)
+	default:
+		s.Dir = here
+	}
+	if info, err := os.Stat(s.Dir); err != nil || !info.IsDir() {
+		where, problem := "", "is not a folder"
+		if errors.Is(err, fs.ErrNotExist) {
+			problem = "does not exist"
+		} else if err != nil {
+			problem = "cannot be opened: " + errors.Unwrap(err).Error()
+		}
+		if j.cell != nil && j.cell.Dir == s.Dir {
+			where = j.cell.At("cwd") + ": "
+		}
+		return fault.New(fault.Usage, "%sthe folder %s %s; make it, or give another with --cwd", where, s.Dir, problem)
+	}
+
+	j.record.Dir = s.Dir
+	previous := j.previous()
+	switch {
+	case previous != nil && previous.Worktree != nil && samePath(s.Dir, last.Dir):
+		j.record.Worktree, j.record.Dir = previous.Worktree, previous.Dir
+	case previous != nil && previous.Worktree != nil:
+		return fault.New(fault.Usage, "%s has a worktree of %s; `spawn rm %[1]s` it before you move the name to another folder", j.name, last.Dir)
+	case o.Worktree:
+		if j.record.Worktree, j.record.Dir, err = worktree.Plan(l.Store.Dir, j.name, s.Dir); err != nil {
+			return err
+		}
+	}
+	if previous == nil || o.Fresh {
+		return nil
+	}
+	var was string
+	if s.Provider != last.Provider {
+		was = "under " + last.Provider
+	} else if !samePath(j.record.Dir, previous.Dir) {
+		was = "in " + previous.Dir
+	} else {
+		return nil
+	}
+	return fault.New(fault.Usage, "%s last ran %s; add --fresh to start a new conversation under that name, or pick another name", j.name, was)
+}

@@ -1,0 +1,86 @@
+package proc
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"time"
+)
+
+// Family is a process and all that it has started.
+type Family struct {
+	Head ID
+	// Env holds NAME=value entries that only the family has all of. They give away
+	// a child that has left its parent, where the system shows environments.
+	Env []string
+
+	members map[ID]bool
+}
+
+// End asks the head to end, then its children, and kills those that outstay their grace.
+// hangUp asks as a closed terminal does, which is what a shell listens to.
+func (f *Family) End(grace time.Duration, hangUp bool) error {
+	const childGrace, killGrace = time.Second, 5 * time.Second
+	f.gather()
+	f.Head.ask(hangUp)
+	await([]ID{f.Head}, grace)
+
+	left := f.gather()
+	for _, id := range left {
+		id.ask(false)
+	}
+	await(left, childGrace)
+
+	// One may fork while another is killed.
+	for deadline := time.Now().Add(killGrace); len(left) > 0; left = f.gather() {
+		if time.Now().After(deadline) {
+			return fmt.Errorf("process %d cannot be killed", left[0].PID)
+		}
+		for _, id := range left {
+			id.kill()
+		}
+		await(left, 100*time.Millisecond)
+	}
+	return nil
+}
+
+func await(ids []ID, limit time.Duration) {
+	deadline := time.Now().Add(limit)
+	for pause := time.Millisecond; slices.ContainsFunc(ids, ID.Alive) && time.Now().Before(deadline); pause = min(2*pause, 20*time.Millisecond) {
+		time.Sleep(pause)
+	}
+}
+
+// gather returns the members that are alive. It remembers them, since a parent's death orphans its children.
+func (f *Family) gather() []ID {
+	if f.members == nil {
+		f.members = map[ID]bool{f.Head: true}
+	}
+	if f.Head.Rebooted() {
+		return nil
+	}
+	// A pid is not reused while it names a session, so the head's session is its own for as long as the head is.
+	leads := f.Head.Alive()
+	children := map[int][]Info{}
+	var queue []Info
+	for _, p := range all() {
+		if p.Start < f.Head.Start {
+			continue
+		}
+		children[p.Parent] = append(children[p.Parent], p)
+		if f.members[p.ID] || leads && p.Session == f.Head.PID || p.hasEnv(f.Env) {
+			queue = append(queue, p)
+		}
+	}
+	var alive []ID
+	seen := map[ID]bool{}
+	for ; len(queue) > 0; queue = queue[1:] {
+		if p := queue[0]; !seen[p.ID] && p.PID != os.Getpid() && (p.ID == f.Head || !p.IsTmuxServer()) {
+			seen[p.ID], f.members[p.ID] = true, true
+			alive = append(alive, p.ID)
+			// On Windows an older process can name this pid as its long-dead parent.
+			queue = append(queue, slices.DeleteFunc(children[p.PID], func(child Info) bool { return child.Start < p.Start })...)
+		}
+	}
+	return alive
+}

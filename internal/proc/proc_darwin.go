@@ -1,0 +1,55 @@
+package proc
+
+import (
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+var boot = sync.OnceValue(func() string {
+	id, _ := unix.Sysctl("kern.bootsessionuuid")
+	return id
+})
+
+// Get returns the process that has this pid now.
+func Get(pid int) (Info, bool) {
+	process, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil || pid <= 0 {
+		return Info{}, false
+	}
+	return describe(process)
+}
+
+func describe(k *unix.KinfoProc) (Info, bool) {
+	const stopped, zombie = 4, 5 // SSTOP and SZOMB of sys/proc.h
+	info := Info{
+		ID:        ID{PID: int(k.Proc.P_pid), Start: uint64(k.Proc.P_starttime.Nano()), Boot: boot()},
+		Parent:    int(k.Eproc.Ppid),
+		Name:      unix.ByteSliceToString(k.Proc.P_comm[:]),
+		Suspended: k.Proc.P_stat == stopped,
+	}
+	info.Session, _ = unix.Getsid(info.PID)
+	return info, k.Proc.P_stat != zombie
+}
+
+func all() []Info {
+	processes, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+	var infos []Info
+	for i := range processes {
+		if info, ok := describe(&processes[i]); ok {
+			infos = append(infos, info)
+		}
+	}
+	return infos
+}
+
+// args reads a count, the executable's path and then the arguments, all padded with NULs.
+func (i Info) args() []string {
+	const count = 4
+	data, _ := unix.SysctlRaw("kern.procargs2", i.PID)
+	words := strings.FieldsFunc(string(data[min(count, len(data)):]), func(r rune) bool { return r == 0 })
+	return words[min(1, len(words)):]
+}
+
+func (Info) hasEnv([]string) bool { return false }

@@ -1,0 +1,65 @@
+package record
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+func encode(r *Record) ([]byte, error) {
+	stored := r.rewrite(escape)
+	stored.Version = Version
+	return json.Marshal(stored)
+}
+
+func decode(name string, data []byte) (*Record, error) {
+	var r Record
+	err := json.Unmarshal(data, &r)
+	switch {
+	case r.Version > Version:
+		return nil, fmt.Errorf("a newer spawn wrote it (format %d); upgrade this one", r.Version)
+	case err != nil:
+		return nil, err
+	case r.Name != name && strings.EqualFold(r.Name, name):
+		return nil, fmt.Errorf("%w: this file system does not tell %s from %s", errOtherCase, name, r.Name)
+	case r.Version == 0 || r.Name != name || r.Settings.Provider == "" || r.Run.Process.PID <= 0:
+		return nil, errors.New("fields are missing")
+	}
+	return r.rewrite(unescape), nil
+}
+
+var errOtherCase = errors.New("the name is taken")
+
+// rewrite returns a copy in which f has been applied to the folders and arguments.
+func (r Record) rewrite(f func(string) string) *Record {
+	r.Dir, r.Settings.Dir, r.Flags.Dir, r.Cell.Path = f(r.Dir), f(r.Settings.Dir), f(r.Flags.Dir), f(r.Cell.Path)
+	for _, args := range []*[]string{&r.Settings.Args, &r.Flags.Args} {
+		*args = slices.Clone(*args)
+		for i, arg := range *args {
+			(*args)[i] = f(arg)
+		}
+	}
+	if r.Prior != nil {
+		r.Prior = r.Prior.rewrite(f)
+	}
+	return &r
+}
+
+// escape keeps bytes that JSON would replace. No path or argument can start with a NUL.
+func escape(s string) string {
+	if utf8.ValidString(s) {
+		return s
+	}
+	return "\x00" + strconv.Quote(s)
+}
+
+func unescape(s string) string {
+	if quoted, ok := strings.CutPrefix(s, "\x00"); ok {
+		s, _ = strconv.Unquote(quoted)
+	}
+	return s
+}

@@ -1,0 +1,125 @@
+// Package record keeps what spawn remembers of each name.
+package record
+
+import (
+	"time"
+
+	"github.com/spawn/spawn/internal/cell"
+	"github.com/spawn/spawn/internal/proc"
+	"github.com/spawn/spawn/membrane"
+	"github.com/spawn/spawn/tmuxlaunch"
+)
+
+// Version is that of the format. A change that older records do not fit needs a migration in decode.
+const Version = 1
+
+// Record is one name: how it was launched, its conversation, and its latest run.
+// It never holds the value of an inherited variable.
+type Record struct {
+	Version int    `json:"version"`
+	Name    string `json:"name"`
+	Dir     string `json:"dir"` // where it runs: the settings' folder, or its place in the worktree
+
+	Settings cell.Settings `json:"settings"`       // in effect, from every source
+	Flags    cell.Settings `json:"flags,omitzero"` // those that were given over a cell
+	Cell     Cell          `json:"cell,omitzero"`
+	Shell    bool          `json:"shell,omitempty"`   // it is not an agent
+	Billing  []string      `json:"billing,omitempty"` // the names of the billing variables that it inherited
+
+	Loosenings []membrane.Loosening `json:"no_ask,omitempty"`
+	Grant      Grant                `json:"grant,omitzero"`
+
+	Conversation Conversation `json:"conversation,omitzero"`
+	Worktree     *Worktree    `json:"worktree,omitempty"`
+	Unit         string       `json:"unit,omitempty"` // the systemd unit that runs it
+
+	Run Run  `json:"run"`
+	End *End `json:"end,omitempty"`
+
+	// Stillborn marks a run that failed at start. The next launch builds on Prior instead.
+	Stillborn bool    `json:"stillborn,omitempty"`
+	Prior     *Record `json:"prior,omitempty"`
+}
+
+// Cell is the file that a name was launched from.
+type Cell struct {
+	Path   string `json:"path"`
+	Found  bool   `json:"found,omitempty"` // by spawn itself, in a project's folder
+	Digest string `json:"digest"`
+}
+
+// Grant is why a no-ask launch was allowed, if that was not an approved cell.
+type Grant struct {
+	By     string `json:"by"`
+	Digest string `json:"digest"` // of the settings that were allowed
+}
+
+// Conversation is the one that a name comes back to.
+type Conversation struct {
+	ID         string `json:"id,omitempty"`
+	Used       bool   `json:"used,omitempty"` // it has had a message
+	Transcript string `json:"transcript,omitempty"`
+	Starter    string `json:"starter,omitempty"` // a digest of the starter prompt that it began with
+
+	Home    string `json:"home,omitempty"`     // the provider's own folder
+	HomeVar string `json:"home_var,omitempty"` // the value of the variable that moved it there
+	Pinned  string `json:"pinned,omitempty"`   // the cell's session_id, which has been acted on
+}
+
+// Worktree is a git worktree that spawn made.
+type Worktree struct {
+	Repository string `json:"repository"` // its common git folder
+	Path       string `json:"path"`
+	Branch     string `json:"branch"`
+}
+
+// Run is one process.
+type Run struct {
+	Mark    string           `json:"mark"`
+	Way     membrane.Way     `json:"way"`
+	Started time.Time        `json:"started"`
+	Process proc.ID          `json:"process"`
+	Pane    *tmuxlaunch.Pane `json:"pane,omitempty"`
+	Server  proc.ID          `json:"server,omitzero"`
+
+	Starter string `json:"starter,omitempty"` // a digest of its starter prompt
+	Prompt  string `json:"prompt,omitempty"`  // a digest of its first prompt, if it had one
+	Offset  int64  `json:"offset,omitempty"`  // the transcript's size before it
+	Ready   bool   `json:"ready,omitempty"`   // it has been seen past its start
+	Crashes int    `json:"crashes,omitempty"` // short runs in a row before it
+}
+
+// End is how a run ended.
+type End struct {
+	State    membrane.State `json:"state"`
+	ExitCode *int           `json:"exit_code,omitempty"`
+	Detail   string         `json:"detail,omitempty"`
+	At       time.Time      `json:"at"`
+}
+
+// Mode is no-ask if anything loosens the agent's questions, else what was set.
+func (r *Record) Mode() membrane.Mode {
+	if len(r.Loosenings) > 0 {
+		return membrane.NoAsk
+	}
+	return r.Settings.Mode
+}
+
+// Follow moves the record to the conversation that the agent is in now.
+func (r *Record) Follow(id string) {
+	if c := &r.Conversation; id != "" && id != c.ID && cell.CheckID(id) == nil {
+		if c.ID != "" {
+			c.Used, c.Starter = false, r.Run.Starter
+		}
+		c.ID, c.Transcript, r.Run.Offset = id, "", 0
+	}
+}
+
+// Crashes counts the runs in a row, up to this one, that failed within a minute.
+func (r *Record) Crashes() int {
+	end := r.End
+	if end == nil || end.State == membrane.Stopped || end.ExitCode != nil && *end.ExitCode == 0 || end.At.Sub(r.Run.Started) > time.Minute {
+		return 0
+	}
+	return r.Run.Crashes + 1
+}

@@ -1,0 +1,73 @@
+package mockmodel
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// request is the union of what the three APIs are sent.
+type request struct {
+	Messages []message
+	Input    []message
+	Tools    []struct {
+		Function struct{ Name string }
+	}
+	Text struct{ Format json.RawMessage }
+}
+
+type message struct {
+	Type    string
+	Role    string
+	Content content
+}
+
+type block struct{ Type, Text string }
+
+// content is a string or a list of blocks.
+type content []block
+
+func (c *content) UnmarshalJSON(data []byte) error {
+	var text string
+	if json.Unmarshal(data, &text) == nil {
+		*c = content{{Type: "text", Text: text}}
+		return nil
+	}
+	return json.Unmarshal(data, (*[]block)(c))
+}
+
+var (
+	userQuery = regexp.MustCompile(`(?s)<user_query>\n?(.*?)\n?</user_query>`)
+	// The agents add context of their own in the user's role, inside tags.
+	injected = regexp.MustCompile(`^\s*(<[a-z_-]+[ >]|\[Request interrupted)`)
+)
+
+// conversation returns the user's prompts, and whether a tool's result came after the last of them.
+func (r request) conversation() (prompts []string, afterTool bool) {
+	for _, m := range slices.Concat(r.Messages, r.Input) {
+		afterTool = afterTool || m.Role == "tool" || m.Type == "function_call_output"
+		if m.Role != "user" {
+			continue
+		}
+		for _, b := range m.Content {
+			switch query := userQuery.FindStringSubmatch(b.Text); {
+			case b.Type == "tool_result":
+				afterTool = true
+			case query != nil:
+				prompts, afterTool = append(prompts, query[1]), false
+			case b.Text != "" && !injected.MatchString(b.Text):
+				prompts, afterTool = append(prompts, b.Text), false
+			}
+		}
+	}
+	return prompts, afterTool
+}
+
+func (r request) endsInReminder() bool {
+	if len(r.Messages) == 0 {
+		return false
+	}
+	last := r.Messages[len(r.Messages)-1].Content
+	return len(last) > 0 && strings.HasPrefix(last[0].Text, "<system-reminder>")
+}
