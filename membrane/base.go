@@ -97,7 +97,7 @@ func (b Base) Locate(c Conversation) (string, error) {
 	if b.Spec.Store.Transcript == "" {
 		return "", errors.ErrUnsupported
 	}
-	return FindFile(c.Home, strings.ReplaceAll(b.Spec.Store.Transcript, "{id}", c.ID)), nil
+	return FindFile(c.Home, strings.NewReplacer("{id}", c.ID, "{id8}", fmt.Sprintf("%.8s", c.ID)).Replace(b.Spec.Store.Transcript)), nil
 }
 
 // Observe reports that the CLI has no signal beyond its title and screen.

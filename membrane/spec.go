@@ -67,6 +67,7 @@ type Store struct {
 	// Home is that folder otherwise, under the user's home.
 	Home string `json:"home,omitempty" yaml:"home"`
 	// Transcript is a path under it, with {id} and "*", that exists if the conversation can be resumed.
+	// {id8} is the id's first eight characters.
 	Transcript string `json:"transcript,omitempty" yaml:"transcript"`
 	// InTitle means that the terminal's title names the conversation, so that
 	// Observe should be called whenever the digits in it change.
@@ -78,6 +79,8 @@ type Input struct {
 	// Box is a regular expression whose last match on the screen is the box, and
 	// whose first group is the text in it. Dim and italic hints read as spaces.
 	Box string `json:"box,omitempty" yaml:"box"`
+	// SettleMS is how many milliseconds Enter must follow a paste by, for a CLI that would take it as part of it.
+	SettleMS int `json:"settle_ms,omitempty" yaml:"settle_ms"`
 	// Queues declares that the CLI queues a prompt sent in mid-turn, and that a
 	// paste followed by Enter cannot answer a dialog.
 	Queues bool `json:"queues,omitempty" yaml:"queues"`

@@ -34,7 +34,7 @@ func (s Spec) Validate() error {
 		_, err := path.Match(name, "")
 		check(err == nil && strings.Trim(name, "*") != "" && !strings.ContainsAny(name, "= "), fmt.Sprintf("%q is not the name of a variable", name))
 	}
-	check(s.Store.Transcript == "" || s.Store.Home != "" && strings.Contains(s.Store.Transcript, "{id}"), "store: transcript needs {id}, and a home")
+	check(s.Store.Transcript == "" || s.Store.Home != "" && strings.Contains(s.Store.Transcript, "{id"), "store: transcript needs {id}, and a home")
 	for i, l := range s.NoAsk {
 		where := fmt.Sprintf("no_ask %d: ", i+1)
 		check(len(l.Flags)+len(l.Env) > 0, where+"needs flags or env")

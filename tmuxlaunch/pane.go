@@ -98,9 +98,10 @@ func (p Pane) Close() error { return p.Server.dialect().close(p) }
 // the pane's own server it switches the client and returns at once.
 func (p Pane) AttachCommand() (cmd *exec.Cmd, switches bool) {
 	switches = os.Getenv("TMUX") != "" && enclosingSocket() == p.Server.Socket
-	cmd = exec.Command(p.Server.program(), p.Server.dialect().attachArgs(p, switches)...)
-	if !switches {
-		cmd.Env = append(os.Environ(), "TMUX=") // tmux refuses to nest otherwise
+	c := p.Server.dialect().attach(p, switches)
+	cmd = exec.Command(p.Server.program(), c.args...)
+	if cmd.Env = append(os.Environ(), c.env...); !switches {
+		cmd.Env = append(cmd.Env, "TMUX=") // tmux refuses to nest otherwise
 	}
 	return cmd, switches
 }

@@ -35,7 +35,7 @@ const patience = 20 * time.Second
 // Server is a tmux server, which need not be running yet.
 type Server struct {
 	Binary string `json:"binary"`
-	Socket string `json:"socket,omitempty"` // empty for the user's default server
+	Socket string `json:"socket,omitempty"` // or psmux's data folder; empty for the user's default
 }
 
 // dialect is what differs between tmux and psmux.
@@ -48,7 +48,7 @@ type dialect interface {
 	press(Pane, []string) error
 	acknowledgeTitle(Pane) error
 	close(Pane) error
-	attachArgs(p Pane, inside bool) []string
+	attach(p Pane, inside bool) call
 	globalEnv() (string, error)
 	oldest() [2]int
 }
@@ -61,12 +61,6 @@ func Find() (Server, error) {
 		}
 	}
 	return Server{}, ErrNotInstalled
-}
-
-// enclosingSocket reads $TMUX, which is SOCKET,PID,SESSION; the path may hold commas.
-func enclosingSocket() string {
-	fields := strings.Split(os.Getenv("TMUX"), ",")
-	return strings.Join(fields[:max(len(fields)-2, 1)], ",")
 }
 
 // Version returns what the program calls itself, and an error if it is too old.
@@ -106,6 +100,7 @@ type call struct {
 	args  []string
 	stdin string
 	dir   string
+	env   []string // beside BasicEnv
 }
 
 // run returns the call's output, also when it fails.
@@ -115,7 +110,7 @@ func (s Server) run(c call) (string, error) {
 	argv := slices.Concat(c.under, []string{s.program()}, c.args)
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	var stdout, stderr bytes.Buffer
-	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = BasicEnv(), c.dir, &stdout, &stderr
+	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = append(BasicEnv(), c.env...), c.dir, &stdout, &stderr
 	cmd.WaitDelay = time.Second // a stopped server still holds the pipes
 	if c.stdin != "" {
 		cmd.Stdin = strings.NewReader(c.stdin)

@@ -2,6 +2,11 @@
 
 package tmuxlaunch
 
+import (
+	"os"
+	"strings"
+)
+
 var programs = []string{"tmux"}
 
 var basics = []string{
@@ -13,3 +18,9 @@ var basics = []string{
 func FoldName(name string) string { return name }
 
 func (s Server) dialect() dialect { return tmux{s} }
+
+// enclosingSocket reads $TMUX, which is SOCKET,PID,SESSION; the path may hold commas.
+func enclosingSocket() string {
+	fields := strings.Split(os.Getenv("TMUX"), ",")
+	return strings.Join(fields[:max(len(fields)-2, 1)], ",")
+}

@@ -56,16 +56,16 @@ func (t tmux) close(p Pane) error {
 	return err
 }
 
-func (t tmux) attachArgs(p Pane, inside bool) []string {
+func (t tmux) attach(p Pane, inside bool) call {
 	if inside {
-		return t.argv([]string{"switch-client", "-t", p.ID})
+		return call{args: t.argv([]string{"switch-client", "-t", p.ID})}
 	}
 	commands := [][]string{{"attach-session", "-t", p.ID}}
 	if p.Mark != "" {
 		// When the agent ends, its viewer goes back to their shell, not to another session.
 		commands = append(commands, []string{"set-option", "-t", p.ID, "detach-on-destroy", "on"})
 	}
-	return t.argv(commands...)[1:] // whether the terminal takes UTF-8 is for tmux to judge
+	return call{args: t.argv(commands...)[1:]} // whether the terminal takes UTF-8 is for tmux to judge
 }
 
 func (t tmux) globalEnv() (string, error) { return t.do([]string{"show-environment", "-g"}) }

@@ -16,10 +16,15 @@ import (
 func (s *Supervisor) Answer(ctx context.Context, name string, yes bool, shown string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, intake)
 	defer cancel()
-	first, err := s.Look(name)
-	if err == nil {
-		_, err = first.keys(yes, shown)
-	}
+	// A provider's signal can come a moment before its dialog is drawn.
+	drawn := time.Now().Add(time.Second)
+	first, err := s.follow(ctx, name, eager, gaze{screen: true}, func(l *Look) (bool, error) {
+		_, err := l.keys(yes, shown)
+		if fault.Is(err, fault.Dialog) && len(l.reading.No) == 0 && time.Now().Before(drawn) {
+			return false, nil
+		}
+		return true, err
+	})
 	if err != nil {
 		return "", err
 	}

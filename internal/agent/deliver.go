@@ -53,19 +53,24 @@ func (s *Supervisor) awaitEcho(ctx context.Context, ready *Look) (*Look, error) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
+	input := ready.provider.Spec.Input
+	var echoed time.Time
 	l, err := s.followRun(ctx, ready, eager, gaze{screen: true}, func(l *Look) (bool, error) {
 		draft, _ := ready.provider.Reader().Draft(l.Screen)
-		queues := ready.provider.Spec.Input.Queues
+		if shows := draft != "" || !boxed && l.Screen.Text != ready.Screen.Text; !shows {
+			echoed = time.Time{}
+		} else if echoed.IsZero() {
+			echoed = time.Now()
+		}
+		settled := !echoed.IsZero() && time.Since(echoed) >= time.Duration(input.SettleMS)*time.Millisecond
 		switch {
-		case queues && draft != "":
-			return true, nil
+		case input.Queues && draft != "":
+			return settled, nil
 		case l.State == membrane.Blocked:
 			return true, l.Fault(fault.Dialog, "a dialog opened in %s during the send, so Enter was not pressed and the text may be left in its box: %s", l.Name, l.Detail)
-		case boxed:
-			// Unless it queues, a turn that has begun meanwhile could open a dialog under the Enter.
-			return draft != "" && l.State != membrane.Working, nil
 		}
-		return l.Screen.Text != ready.Screen.Text && l.State != membrane.Working, nil
+		// A turn that has begun meanwhile could open a dialog under the Enter.
+		return settled && l.State != membrane.Working, nil
 	})
 	switch {
 	case !errors.Is(err, context.DeadlineExceeded):

@@ -94,7 +94,8 @@ func (l *Look) learnConversation(r *record.Record) {
 	switch {
 	case c.Used, r.Shell:
 	case !l.provider.Reads():
-		c.Used = c.Transcript != "" || l.State == membrane.Working
+		// A CLI that names its own conversations does so at the first prompt.
+		c.Used = l.State == membrane.Working || c.Transcript != "" && len(l.provider.Spec.Args.New) == 0
 	case c.Transcript != "":
 		c.Used = hasPrompt(l.provider, c.Transcript)
 	}

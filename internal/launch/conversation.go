@@ -112,8 +112,7 @@ func (j *job) locate(pinned bool) (exists bool, err error) {
 	}
 	c.Transcript, err = j.provider.Locate(membrane.Conversation{ID: c.ID, Home: c.Home, Dir: j.record.Dir, Expected: c.Used || pinned})
 	if errors.Is(err, errors.ErrUnsupported) {
-		// With no way to look, trust the CLI to refuse an id that it does not know.
-		return c.Used || pinned || len(j.provider.Spec.Args.New) == 0, nil
+		return true, nil // with no way to look, trust the CLI to refuse an id that it does not know
 	}
 	return c.Transcript != "", err
 }

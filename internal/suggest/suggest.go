@@ -20,10 +20,13 @@ func Near(word string, known []string) string {
 			continue
 		}
 		distance := levenshtein.ComputeDistance(word, folded)
+		if distance <= 2 && sameLetters(word, folded) {
+			distance = 0 // two letters have changed places
+		}
 		if len(word) >= long && strings.HasPrefix(folded, word) {
 			distance = min(distance, 2)
 		}
-		if distance < least && (distance < 2 || len(word) >= long || sameLetters(word, folded)) {
+		if distance < least && (distance < 2 || len(word) >= long) {
 			best, least = candidate, distance
 		}
 	}

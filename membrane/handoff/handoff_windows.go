@@ -51,7 +51,9 @@ func (c Command) Exec(started func()) error {
 	code := child.ProcessState.ExitCode()
 	if len(c.After) > 0 {
 		// Without it the agent still shows as exited, only with no code.
-		_ = exec.Command(c.After[0], append(c.After[1:], strconv.Itoa(code))...).Run()
+		after := exec.Command(c.After[0], append(c.After[1:], strconv.Itoa(code))...)
+		after.Env = c.Env // psmux may have cut this process's own down
+		_ = after.Run()
 	}
 	return Exit(code)
 }

@@ -81,6 +81,7 @@ var spec = membrane.Spec{
 			Detail: "$1 $2", Yes: []string{"Enter"}, No: []string{"Escape"},
 		},
 		{State: membrane.Blocked, Status: `^waiting$`, Screen: `^ (Do you want to .*)`, Detail: "$1"},
+		{State: membrane.Working, Status: `^waiting$`, Screen: `^─+\n  .*esc to interrupt`, Lines: 3}, // the dialog is not drawn yet
 		{State: membrane.Blocked, Status: `^waiting$`},
 		{State: membrane.Working, Status: `^$`, Screen: `^─+\n  .*esc to interrupt`, Lines: 3},
 		{State: membrane.Idle, Status: `^$`, Screen: `^─+\n  .*(\? for shortcuts|shift\+tab to cycle|mode on)`, Lines: 3},

@@ -64,7 +64,7 @@ func (e entry) event() (membrane.EventKind, string) {
 		return membrane.Failed, said
 	case e.Type == "assistant":
 		return membrane.Replied, said + "\n\n"
-	case strings.HasPrefix(said, "[Request interrupted by user"):
+	case e.Type == "user" && strings.HasPrefix(said, "[Request interrupted by user"):
 		return membrane.Failed, "interrupted"
 	case e.Type == "user" && !strings.HasPrefix(said, "<command-name>") && !strings.HasPrefix(said, "<local-command-"):
 		return membrane.Prompted, said

@@ -39,17 +39,26 @@ var apis = map[string]api{
 	"/v1/chat/completions": {
 		side: func(r request) bool { return len(r.Tools) < 2 || r.endsInReminder() },
 		say: func(w io.Writer, text string) {
-			chat(w, `"content":`+quote(text), "stop")
+			// In two pieces, as a real reply comes.
+			first, _, _ := strings.Cut(text, " ")
+			chat(w, "stop", `"content":`+quote(first), `"content":`+quote(text[len(first):]))
 		},
 		run: func(w io.Writer, req request, command string) {
 			var tool string
 			for _, t := range req.Tools {
-				if strings.HasPrefix(t.Function.Name, "run_terminal") {
+				if strings.HasPrefix(t.Function.Name, "run_terminal") || t.Function.Name == "bash" {
 					tool = t.Function.Name
 				}
 			}
 			args := `{"command":` + quote(command) + `,"description":"the test asks for it"}`
-			chat(w, `"tool_calls":[{"index":0,"id":"call_`+rand.Text()+`","type":"function","function":{"name":`+quote(tool)+`,"arguments":`+quote(args)+`}}]`, "tool_calls")
+			chat(w, "tool_calls", `"tool_calls":[{"index":0,"id":"call_`+rand.Text()+`","type":"function","function":{"name":`+quote(tool)+`,"arguments":`+quote(args)+`}}]`)
+		},
+	},
+	"streamGenerateContent": {
+		side: func(r request) bool { return len(r.Tools) == 0 },
+		say:  func(w io.Writer, text string) { gemini(w, `{"text":`+quote(text)+`}`) },
+		run: func(w io.Writer, _ request, command string) {
+			gemini(w, `{"functionCall":{"name":"run_shell_command","args":{"command":`+quote(command)+`}}}`)
 		},
 	},
 }
@@ -70,9 +79,16 @@ func responses(w io.Writer, item string) {
 	event(w, "response.completed", `,"response":{`+id+`,"usage":{"input_tokens":1,"output_tokens":1,"total_tokens":2}}`)
 }
 
-func chat(w io.Writer, delta, finish string) {
+func chat(w io.Writer, finish string, deltas ...string) {
 	const chunk = `data: {"id":"chat","object":"chat.completion.chunk","created":1,"model":"mock","choices":[{"index":0,"delta":{%s},"finish_reason":%s}]}` + "\n\n"
-	_, _ = fmt.Fprintf(w, chunk+chunk+"data: [DONE]\n\n", `"role":"assistant",`+delta, "null", "", quote(finish))
+	for _, delta := range deltas {
+		_, _ = fmt.Fprintf(w, chunk, `"role":"assistant",`+delta, "null")
+	}
+	_, _ = fmt.Fprintf(w, chunk+"data: [DONE]\n\n", "", quote(finish))
+}
+
+func gemini(w io.Writer, part string) {
+	_, _ = fmt.Fprintf(w, `data: {"candidates":[{"content":{"role":"model","parts":[%s]},"finishReason":"STOP"}]}`+"\n\n", part)
 }
 
 func event(w io.Writer, kind, fields string) {

@@ -1,4 +1,4 @@
-// Package mockmodel stands in for the model APIs behind claude, codex and grok,
+// Package mockmodel stands in for the model APIs behind the agent CLIs,
 // so that tests can run the real CLIs with no login and no network.
 //
 // A prompt scripts its own turn:
@@ -31,7 +31,7 @@ type Request struct {
 	Prompts []string // every piece of user text in the conversation so far
 }
 
-// Model serves the three APIs and remembers what it was asked.
+// Model serves the APIs and remembers what it was asked.
 type Model struct {
 	mu       sync.Mutex
 	requests []Request
@@ -69,7 +69,7 @@ var (
 )
 
 func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	api, ok := apis[r.URL.Path]
+	api, ok := apis[r.URL.Path[strings.LastIndex(r.URL.Path, ":")+1:]]
 	if !ok {
 		http.NotFound(w, r)
 		return

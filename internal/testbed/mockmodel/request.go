@@ -7,10 +7,11 @@ import (
 	"strings"
 )
 
-// request is the union of what the three APIs are sent.
+// request is the union of what the APIs are sent.
 type request struct {
 	Messages []message
 	Input    []message
+	Contents []message
 	Tools    []struct {
 		Function struct{ Name string }
 	}
@@ -21,9 +22,13 @@ type message struct {
 	Type    string
 	Role    string
 	Content content
+	Parts   content
 }
 
-type block struct{ Type, Text string }
+type block struct {
+	Type, Text       string
+	FunctionResponse json.RawMessage
+}
 
 // content is a string or a list of blocks.
 type content []block
@@ -39,20 +44,22 @@ func (c *content) UnmarshalJSON(data []byte) error {
 
 var (
 	userQuery = regexp.MustCompile(`(?s)<user_query>\n?(.*?)\n?</user_query>`)
+	clock     = regexp.MustCompile(`^<current_datetime>.*\n\n`)
 	// The agents add context of their own in the user's role, inside tags.
 	injected = regexp.MustCompile(`^\s*(<[a-z_-]+[ >]|\[Request interrupted)`)
 )
 
 // conversation returns the user's prompts, and whether a tool's result came after the last of them.
 func (r request) conversation() (prompts []string, afterTool bool) {
-	for _, m := range slices.Concat(r.Messages, r.Input) {
+	for _, m := range slices.Concat(r.Messages, r.Input, r.Contents) {
 		afterTool = afterTool || m.Role == "tool" || m.Type == "function_call_output"
 		if m.Role != "user" {
 			continue
 		}
-		for _, b := range m.Content {
+		for _, b := range slices.Concat(m.Content, m.Parts) {
+			b.Text = clock.ReplaceAllString(b.Text, "")
 			switch query := userQuery.FindStringSubmatch(b.Text); {
-			case b.Type == "tool_result":
+			case b.Type == "tool_result", b.FunctionResponse != nil:
 				afterTool = true
 			case query != nil:
 				prompts, afterTool = append(prompts, query[1]), false
