@@ -42,11 +42,14 @@ func (s Screen) solid() string {
 }
 
 func blank(r rune) rune {
-	if r == '\n' {
+	if r == '\n' || isFrame(r) {
 		return r
 	}
 	return ' '
 }
+
+// isFrame reports whether r draws lines or blocks.
+func isFrame(r rune) bool { return '─' <= r && r <= '▟' }
 
 func trimLines(text string) string {
 	lines := strings.Split(text, "\n")

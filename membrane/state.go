@@ -152,8 +152,7 @@ func (rule compiledRule) read(s Sight) (Reading, bool) {
 // oneLine drops a dialog's frame and folds its spaces.
 func oneLine(text string) string {
 	return strings.Join(strings.FieldsFunc(text, func(r rune) bool {
-		const boxDrawing, lastBlockElement = '─', '▟'
-		return r <= ' ' || r == '\u00a0' || boxDrawing <= r && r <= lastBlockElement
+		return r <= ' ' || r == '\u00a0' || isFrame(r)
 	}), " ")
 }
 

@@ -20,7 +20,7 @@ type Pane struct {
 type Session struct {
 	Name    string
 	Dir     string
-	Command []string // two words or more, so that no shell reads it
+	Command []string // run without a shell; tmux adds Mark as a last argument
 	Owner   string   // letters and digits; a session made with another Owner is left alone
 	Mark    string   // letters and digits that tell this pane from any other
 

@@ -3,6 +3,7 @@ package tmuxlaunch
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -63,10 +64,13 @@ func (t tmux) start(s Session) (Started, error) {
 // creation makes the pane and, before the server can act on the user's
 // configuration, overrides what in it would lose the pane or its exit status.
 func (t tmux) creation(create []string, s Session) [][]string {
+	session, isMade := "="+s.Name+":", "#{m:*"+s.Mark+",#{pane_start_command}}"
 	commands := [][]string{
-		append(append(create[:len(create):len(create)], "-n", s.Name, "-P", "-F", madeFormat, "--"), s.Command...),
-		{"set-option", "destroy-unattached", "off"},
-		{"set-option", "@spawn-owner", s.Owner},
+		slices.Concat(create, []string{"-n", s.Name, "-P", "-F", madeFormat, "--"}, s.Command, []string{s.Mark}),
+		{"set-option", "-t", session, "destroy-unattached", "off"},
+		{"set-option", "-t", session, "@spawn-owner", s.Owner},
+		// What follows acts on the current pane, and a hook of the user's may have split the window.
+		{"if-shell", "-F", isMade, "", "run-shell -t " + session + " -C '#{W:#{P:#{?" + isMade + ",select-window -t #{pane_id} ; select-pane -t #{pane_id},}}}'"},
 		{"set-option", "-p", "@spawn-mark", s.Mark},
 		{"set-option", "-p", "@spawn-notify", s.Notify},
 		{"set-option", "-p", "@spawn-tmux", shellescape.Quote(t.program())},

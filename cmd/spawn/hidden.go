@@ -11,9 +11,9 @@ import (
 
 var errInternal = fault.New(fault.Usage, "that command is for spawn's own use")
 
-// receivePlan is the first process of a pane or a tab: _pane ADDRESS.
+// receivePlan is the first process of a pane or a tab: _pane ADDRESS [MARK].
 func receivePlan(args []string) error {
-	if len(args) != 1 {
+	if len(args) == 0 {
 		return errInternal
 	}
 	return handoff.Receive(args[0])

@@ -16,14 +16,18 @@ import (
 func (s *Supervisor) Answer(ctx context.Context, name string, yes bool, shown string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, intake)
 	defer cancel()
-	// A provider's signal can come a moment before its dialog is drawn.
-	drawn := time.Now().Add(time.Second)
+	// A provider's signal can come before its dialog is drawn, and a dialog that has just opened ignores keys.
+	const drawn, listening = time.Second, 400 * time.Millisecond
+	began, opened := time.Now(), time.Time{}
 	first, err := s.follow(ctx, name, eager, gaze{screen: true}, func(l *Look) (bool, error) {
 		_, err := l.keys(yes, shown)
-		if fault.Is(err, fault.Dialog) && len(l.reading.No) == 0 && time.Now().Before(drawn) {
+		switch {
+		case fault.Is(err, fault.Dialog) && len(l.reading.No) == 0 && time.Since(began) < drawn:
 			return false, nil
+		case err == nil && opened.IsZero():
+			shown, opened = l.Detail, time.Now()
 		}
-		return true, err
+		return err != nil || time.Since(opened) > listening, err
 	})
 	if err != nil {
 		return "", err

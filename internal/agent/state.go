@@ -68,6 +68,12 @@ func (l *Look) pastStart(r *record.Record) bool {
 	if r.Run.Prompt == "" {
 		return true
 	}
+	if !l.provider.Reads() { // then a short turn can pass unseen
+		if r.Run.Woke.IsZero() {
+			r.Run.Woke = time.Now()
+		}
+		return time.Since(r.Run.Woke) > startUp/2
+	}
 	first := turn{offset: r.Run.Offset, begun: true}
 	return first.advance(l.provider, r.Conversation.Transcript) == nil && first.over
 }
@@ -76,9 +82,9 @@ func (l *Look) starting() bool {
 	switch age := time.Since(l.Record.Run.Started); {
 	case !l.hasRules():
 		return age < settled
-	case l.State == membrane.Idle && l.provider.Reads(), l.State == membrane.Unknown && l.pane != nil && l.Screen.Text == "":
+	case l.State == membrane.Idle, l.State == membrane.Unknown && l.pane != nil && l.Screen.Text == "":
 		return age < slowStartUp
-	case l.State == membrane.Idle, l.State == membrane.Unknown && l.Detail == "":
+	case l.State == membrane.Unknown && l.Detail == "":
 		return age < startUp
 	}
 	return false
@@ -104,13 +110,13 @@ func (l *Look) learnConversation(r *record.Record) {
 // remember saves what has changed. A hook may have reported a newer conversation meanwhile, and then it stands.
 func (s *Supervisor) remember(l *Look, known *record.Record) {
 	seen := l.Record
-	if known.Conversation == seen.Conversation && known.Run.Ready == seen.Run.Ready && seen.End == nil {
+	if known.Conversation == seen.Conversation && known.Run == seen.Run && seen.End == nil {
 		return
 	}
 	l.Record = known
 	// A state folder that cannot be written does not make the look any less true.
 	_, _ = s.Store.Update(seen.Name, seen.Run.Mark, func(r *record.Record) {
-		r.Run.Ready = r.Run.Ready || known.Run.Ready
+		r.Run.Ready, r.Run.Woke = r.Run.Ready || known.Run.Ready, known.Run.Woke
 		if r.Conversation == seen.Conversation {
 			r.Conversation, r.Run.Offset = known.Conversation, known.Run.Offset
 		}

@@ -82,11 +82,12 @@ type Run struct {
 	Pane    *tmuxlaunch.Pane `json:"pane,omitempty"`
 	Server  proc.ID          `json:"server,omitzero"`
 
-	Starter string `json:"starter,omitempty"` // a digest of its starter prompt
-	Prompt  string `json:"prompt,omitempty"`  // a digest of its first prompt, if it had one
-	Offset  int64  `json:"offset,omitempty"`  // the transcript's size before it
-	Ready   bool   `json:"ready,omitempty"`   // it has been seen past its start
-	Crashes int    `json:"crashes,omitempty"` // short runs in a row before it
+	Starter string    `json:"starter,omitempty"` // a digest of its starter prompt
+	Prompt  string    `json:"prompt,omitempty"`  // a digest of its first prompt, if it had one
+	Offset  int64     `json:"offset,omitempty"`  // the transcript's size before it
+	Ready   bool      `json:"ready,omitempty"`   // it has been seen past its start
+	Woke    time.Time `json:"woke,omitzero"`     // when it was first seen idle, with that prompt still to come
+	Crashes int       `json:"crashes,omitempty"` // short runs in a row before it
 }
 
 // End is how a run ended.

@@ -4,6 +4,7 @@ package testbed
 
 import (
 	"encoding/json"
+	"os"
 	"strconv"
 	"strings"
 )
@@ -82,4 +83,13 @@ func (w *World) Prompts(pid int) []string {
 // Answers returns the keys that have closed a stand-in's dialogs.
 func (w *World) Answers(pid int) string {
 	return w.Read(w.Path("reports", strconv.Itoa(pid)+".answers"))
+}
+
+// Plugin installs the test plugin under a provider's name in the config folder, and returns its path.
+func (w *World) Plugin(name string) string {
+	w.TB.Helper()
+	path := w.Config("membranes", "spawn-membrane-"+name)
+	Must(w.TB, os.MkdirAll(w.Config("membranes"), 0o700))
+	Must(w.TB, os.Symlink(Build(w.TB, "internal/testbed/served", ""), path))
+	return path
 }

@@ -34,4 +34,4 @@ rules:
   - {state: idle, title: ^◇, screen: '^ [>*] ', lines: 12}
 input:
   box: '^ [>*] (?: +Type your message or @path/to/file|(.*(?:\n   .*)*))$'
-  settle_ms: 100
+  settle_ms: 400

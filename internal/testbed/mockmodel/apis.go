@@ -31,8 +31,11 @@ var apis = map[string]api{
 		say: func(w io.Writer, text string) {
 			responses(w, `{"type":"message","role":"assistant","id":"msg_`+rand.Text()+`","content":[{"type":"output_text","text":`+quote(text)+`}]}`)
 		},
-		run: func(w io.Writer, _ request, command string) {
+		run: func(w io.Writer, req request, command string) {
 			args := `{"cmd":` + quote(command) + `,"sandbox_permissions":"require_escalated","justification":"the test asks for it"}`
+			if prompts, _ := req.conversation(); strings.Contains(prompts[len(prompts)-1], "mock:sandboxed") {
+				args = `{"cmd":` + quote(command) + `}`
+			}
 			responses(w, `{"type":"function_call","call_id":"call_`+rand.Text()+`","name":"exec_command","arguments":`+quote(args)+`}`)
 		},
 	},

@@ -6,6 +6,7 @@
 //	mock:sleep=3s      think for that long
 //	mock:hold          think until Release
 //	mock:run=COMMAND   ask to run the rest of the line, which raises a permission dialog
+//	mock:sandboxed     with mock:run, do not ask codex to leave its sandbox
 //	mock:say=TEXT      reply with the rest of the prompt
 //	mock:fail          answer with an API error
 //
@@ -28,7 +29,8 @@ import (
 // Request is one request that an agent made for its conversation.
 type Request struct {
 	Body    string   // the JSON as it was sent
-	Prompts []string // every piece of user text in the conversation so far
+	Prompts []string // the user's prompts in the conversation so far
+	Text    string   // all the text of its messages, also a prompt that the CLI has wrapped
 }
 
 // Model serves the APIs and remembers what it was asked.
@@ -90,7 +92,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	m.mu.Lock()
-	m.requests = append(m.requests, Request{Body: string(body), Prompts: prompts})
+	m.requests = append(m.requests, Request{Body: string(body), Prompts: prompts, Text: req.text()})
 	released := m.released
 	m.mu.Unlock()
 

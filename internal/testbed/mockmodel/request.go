@@ -43,7 +43,7 @@ func (c *content) UnmarshalJSON(data []byte) error {
 }
 
 var (
-	userQuery = regexp.MustCompile(`(?s)<user_query>\n?(.*?)\n?</user_query>`)
+	userQuery = regexp.MustCompile(`(?s)<(?:user_query|pasted_content[^>]*)>\n?(.*?)\n?</(?:user_query|pasted_content)`)
 	clock     = regexp.MustCompile(`^<current_datetime>.*\n\n`)
 	// The agents add context of their own in the user's role, inside tags.
 	injected = regexp.MustCompile(`^\s*(<[a-z_-]+[ >]|\[Request interrupted)`)
@@ -77,4 +77,14 @@ func (r request) endsInReminder() bool {
 	}
 	last := r.Messages[len(r.Messages)-1].Content
 	return len(last) > 0 && strings.HasPrefix(last[0].Text, "<system-reminder>")
+}
+
+func (r request) text() string {
+	var all strings.Builder
+	for _, m := range slices.Concat(r.Messages, r.Input, r.Contents) {
+		for _, b := range slices.Concat(m.Content, m.Parts) {
+			all.WriteString(b.Text + "\n")
+		}
+	}
+	return all.String()
 }

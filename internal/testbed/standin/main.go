@@ -9,6 +9,7 @@
 //	run COMMAND     run it with sh, as a tool call would
 //	exec COMMAND    become it
 //	show TEXT       draw nothing but that
+//	interrupted     wait for Ctrl-C, and then exit with 13
 //	exit CODE
 package main
 
@@ -18,6 +19,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -146,6 +148,12 @@ func (a agent) obey(prompt string) {
 		code, _ := strconv.Atoi(rest)
 		fmt.Printf("\r\nstandin leaves with %d\r\n", code)
 		os.Exit(code)
+	case "interrupted":
+		interrupt := make(chan os.Signal, 1)
+		signal.Notify(interrupt, os.Interrupt)
+		fmt.Println("waiting for Ctrl-C")
+		<-interrupt
+		a.obey("exit 13")
 	case "exec":
 		check(syscall.Exec("/bin/sh", []string{"sh", "-c", "exec " + rest}, os.Environ()))
 	case "run":

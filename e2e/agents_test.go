@@ -1,0 +1,311 @@
+//go:build e2e && linux
+
+package e2e
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/spawn/spawn/internal/testbed"
+	"github.com/spawn/spawn/internal/testbed/mockmodel"
+	"github.com/spawn/spawn/membrane"
+)
+
+func TestFirstPromptAndStarterReachTheModel(t *testing.T) {
+	eachCLI(t, func(t *testing.T, l lab) {
+		l.Write("brief.md", "- STARTER-BEGINS \"quoted\" \\ é\n"+strings.Repeat("Keep to the rules of this project.\n", 2800)+"STARTER-ENDS")
+		l.Write(l.Config("cells", "lab.yaml"), "auth: inherit\nstarter_prompt_path: "+filepath.Join(l.Dir, "brief.md"))
+		const prompt = "--not-a-flag it's \"$(here)\"\nnaïve;"
+		l.Spawn("--name", "lab", "--provider", l.provider, "--prompt", prompt).OK()
+		l.Spawn("wait", "lab").OK()
+		testbed.Equal(t, "prompts", l.heard(), []string{prompt})
+		testbed.Contains(t, l.model.Requests()[0].Body, `STARTER-BEGINS \"quoted\" \\ é`, "STARTER-ENDS")
+		testbed.Equal(t, "reply", l.Spawn("read", "lab", "--reply").OK().Stdout, mockmodel.Reply(prompt)+"\n")
+	})
+}
+
+func TestStateIsRightAtEachStep(t *testing.T) {
+	eachCLI(t, func(t *testing.T, l lab) {
+		is := func(state membrane.State) {
+			t.Helper()
+			if status := l.Status("lab"); status.State != state {
+				t.Fatalf("it is %s, not %s:\n%s", status.Summary(), state, l.screen("lab"))
+			}
+		}
+		untrusted := l.In("../untrusted")
+		untrusted.Write("AGENTS.md", "x")
+		untrusted.Write(".mcp.json", "{}")
+		untrusted.Write(".grok/hooks/none.json", "{}")
+		untrusted.Run("git", "init", "-q").OK()
+		for _, answer := range []string{"no", "yes"} {
+			untrusted.Spawn("--no-wait", "-n", "lab", "-p", l.provider, "--mode", "ask").OK()
+			is(membrane.Starting)
+			l.Spawn("wait", "lab").Exits(3, "rust", "untrusted")
+			l.Spawn("send", "lab", "hello").Exits(3)
+			if l.Person("answer", "lab", answer).OK("rust"); answer == "no" {
+				testbed.Omits(t, l.Status("lab").Detail, "rust")
+				l.Spawn("stop", "lab") // codex stays, at its list of threads
+			}
+		}
+		l.Spawn("wait", "lab").OK("idle")
+
+		l.Spawn("send", "lab", "mock:hold").OK("submitted")
+		is(membrane.Working)
+		testbed.Eventually(t, "the request", func() bool { return len(l.model.Requests()) == 1 })
+		l.model.Release()
+		l.Spawn("wait", "lab").OK()
+
+		lookalike := "Trust this folder?\nDo you want to proceed?\n❯ 1. Yes\nWould you like to run the following command?\n1. Yes, proceed (y)\n" +
+			"Action Required\nesc to interrupt [stop] Ctrl+c:cancel\nPress enter to confirm or esc to cancel"
+		testbed.Equal(t, "reply", l.Spawn("send", "lab", "mock:say="+lookalike, "--wait").OK().Stdout, lookalike+"\n")
+		is(membrane.Idle)
+
+		l.Spawn("send", "lab", "mock:fail", "--wait").Exits(1, "mock failure")
+		is(membrane.Idle)
+
+		l.Spawn("send", "lab", "mock:hold again").OK()
+		testbed.Eventually(t, "the request", func() bool { return slices.Contains(l.heard(), "mock:hold again") })
+		l.keys("lab", map[string]string{"claude": "Escape", "codex": "Escape", "grok": "C-c"}[l.provider])
+		l.Spawn("wait", "lab").OK()
+
+		l.Kill(l.Status("lab").PID)
+		testbed.Equal(t, "exit code", *l.AwaitState("lab", membrane.Exited).ExitCode, 137)
+		l.Spawn("read", "lab").OK("mock:hold again")
+	})
+}
+
+func TestPermissionDialogIsAnsweredOnceAndNeverByASend(t *testing.T) {
+	eachCLI(t, func(t *testing.T, l lab) {
+		l.start("lab")
+		settings := func() (all string) {
+			for _, path := range []string{".claude/settings.json", ".codex/config.toml", ".codex/rules/default.rules", ".grok/config.toml"} {
+				all += l.Read(filepath.Join(l.Home, path))
+			}
+			return all + l.Read(".claude/settings.local.json")
+		}
+		before := settings()
+		for _, step := range []struct{ answer, ran string }{{"no", ""}, {"yes", "x\n"}, {"no", "x\n"}} {
+			l.Spawn("send", "lab", needsPermission, "--wait").Exits(3, "tee -a ran")
+			for _, text := range []string{"y", "1", "go on"} {
+				l.Spawn("send", "lab", text).Exits(3)
+			}
+			testbed.Equal(t, "state after the sends", l.Status("lab").State, membrane.Blocked)
+			l.Person("answer", "lab", step.answer).OK("tee -a ran")
+			l.Spawn("wait", "lab").OK()
+			testbed.Equal(t, "runs after "+step.answer, l.Read("ran"), step.ran)
+		}
+		testbed.Equal(t, "its settings", settings(), before)
+
+		// The dialog opens while a second send is under way.
+		l.Spawn("send", "lab", "mock:sleep=300ms "+needsPermission).OK()
+		if r := l.Spawn("send", "lab", "1"); r.Code != 3 {
+			r.OK("queued")
+		}
+		l.Spawn("wait", "lab").Exits(3)
+		testbed.Equal(t, "runs", l.Read("ran"), "x\n")
+	})
+}
+
+func TestADraftIsNeitherMergedNorLost(t *testing.T) {
+	eachCLI(t, func(t *testing.T, l lab) {
+		l.Env["NO_COLOR"] = "1"
+		l.start("lab")
+		l.ask("lab", "first")
+		l.ask("lab", "past any suggestion in the box")
+		l.keys("lab", "half a thought", "Home")
+		l.awaitScreen("lab", "the draft", func(screen string) bool { return strings.Contains(screen, "half a thought") })
+		l.Spawn("send", "lab", "hello").Exits(1, "half a thought")
+		testbed.Contains(t, l.screen("lab"), "half a thought")
+		testbed.Equal(t, "requests", len(l.model.Requests()), 2)
+	})
+}
+
+func TestAHundredSendsArriveOnceEachAndIntact(t *testing.T) {
+	eachCLI(t, func(t *testing.T, l lab) {
+		shapes := []string{
+			"short N", "N first line\n\n  second line\nthird", "N naïve ☃ 日本語 🙂", `N ends in \`, "N ends in @word", "!echo N | tee -a ran",
+			"N mock:sleep=200ms", "N a\ttab", "# N $HOME `x` \"q\"", "N \x1b[201~ escapes",
+		}
+		texts := make([]string, 100)
+		for i := range texts {
+			texts[i] = shapes[i%len(shapes)]
+			if i%33 == 5 {
+				texts[i] = "N " + strings.Repeat("fifty kilobytes of text\n", 2100) + "end"
+			}
+			texts[i] = strings.Replace(texts[i], "N", fmt.Sprintf("send%03d", i), 1)
+		}
+		results := make([]testbed.Result, len(texts))
+		l.Spawn("--no-wait", "-n", "lab", "-p", l.provider, "--mode", "ask").OK()
+		for i := range 60 {
+			results[i] = l.Feeding(texts[i]).Spawn("send", "lab", "-").OK()
+		}
+		var senders sync.WaitGroup
+		for sender := range 4 {
+			senders.Go(func() {
+				for i := 60 + sender; i < len(texts); i += 4 {
+					results[i] = l.Feeding(texts[i]).Spawn("send", "lab", "-")
+				}
+			})
+		}
+		senders.Wait()
+		l.Spawn("wait", "lab").OK()
+
+		spaced := strings.NewReplacer("\t", "    ", "\x1b", "␛")
+		conversation := spaced.Replace(l.model.Requests()[len(l.model.Requests())-1].Text)
+		for i, text := range texts {
+			if said := strings.TrimSpace(results[i].OK().Stdout); said != "submitted" && said != "queued" {
+				t.Errorf("send %d said %q", i, said)
+			}
+			if n := strings.Count(conversation, spaced.Replace(text)); n != 1 {
+				t.Errorf("the model has %.40q %d times", text, n)
+			}
+		}
+		testbed.Equal(t, "what a leading ! ran", l.Read("ran"), "")
+	})
+}
+
+func TestRestoreAfterAClearAndACrash(t *testing.T) {
+	eachCLI(t, func(t *testing.T, l lab) {
+		ids := map[string]string{}
+		for _, name := range []string{"steady", "cleared", "emptied"} {
+			l.start(name)
+			l.ask(name, "before, to "+name)
+			ids[name] = l.Status(name).Conversation
+		}
+		// From here to the crash, only a person at the keyboard does anything.
+		enter := func(name, text string) {
+			l.keys(name, text)
+			l.awaitScreen(name, text, func(screen string) bool { return strings.Contains(screen, text) })
+			testbed.Eventually(t, text+" to be taken", func() bool {
+				l.keys(name, "Enter") // codex takes an Enter that follows typing too closely as a line break
+				time.Sleep(500 * time.Millisecond)
+				return slices.Contains(l.heard(), text) || !strings.Contains(l.screen(name), "before, to")
+			})
+		}
+		for _, name := range []string{"cleared", "emptied"} {
+			enter(name, map[string]string{"claude": "/clear", "codex": "/new", "grok": "/new"}[l.provider])
+		}
+		testbed.Eventually(t, "the new conversation to be ready", func() bool {
+			return !strings.Contains(l.Tmux("display-message", "-p", "-t", "=emptied:", "#{pane_title}"), ids["emptied"][:29])
+		})
+		l.Tmux("set-buffer", "after", ";", "paste-buffer", "-p", "-t", "=cleared:", ";", "send-keys", "-t", "=cleared:", "Enter")
+		l.awaitScreen("cleared", "the reply", func(screen string) bool { return strings.Contains(screen, mockmodel.Reply("after")) })
+		l.KillServer()
+
+		l.Spawn("restore").OK()
+		for name, earlier := range map[string][]string{"steady": {"before, to steady"}, "cleared": {"after"}, "emptied": nil} {
+			testbed.Equal(t, name+"'s conversation", l.ask(name, "restored"), append(earlier, "restored"))
+		}
+		testbed.Equal(t, "steady's id", l.Status("steady").Conversation, ids["steady"])
+	})
+}
+
+func TestConversationThatIsGoneIsRefusedAndAnEmptyOneStartsAgain(t *testing.T) {
+	eachCLI(t, func(t *testing.T, l lab) {
+		l.start("lab")
+		l.Spawn("restart", "lab").OK()
+		l.ask("lab", "one")
+		l.Spawn("restart", "lab").OK()
+		testbed.Equal(t, "prompts", l.ask("lab", "two"), []string{"one", "two"})
+		l.Spawn("send", "lab", "/clear", "--command").OK()
+		l.Spawn("wait", "lab").OK()
+		testbed.Equal(t, "prompts after /clear", l.ask("lab", "three"), []string{"three"})
+		l.Spawn("stop", "lab").OK()
+		l.Spawn("read", "lab", "--reply").OK(mockmodel.Reply("three"))
+
+		store := filepath.Join(l.Home, map[string]string{"claude": ".claude/projects", "codex": ".codex/sessions", "grok": ".grok/sessions"}[l.provider])
+		testbed.Must(t, os.Rename(store, store+".away"))
+		l.Spawn("restart", "lab").Exits(2, "--fresh")
+		testbed.Must(t, os.Rename(store+".away", store))
+		l.Spawn("rm", "lab").OK()
+		testbed.Contains(t, l.Files(store), "three")
+		testbed.Equal(t, "files in the project", l.Files(l.Dir), l.Dir+"\n")
+	})
+}
+
+func TestClaudeThroughItsPlugin(t *testing.T) {
+	t.Parallel()
+	l := newLab(testbed.New(t), "claude")
+	path := l.Plugin("claude")
+	l.start("lab", "--prompt", "one")
+	l.ask("lab", "two")
+	l.KillServer()
+	l.Spawn("restore").OK()
+	testbed.Equal(t, "prompts", l.ask("lab", "three"), []string{"one", "two", "three"})
+	l.Await(path + ".pids")
+}
+
+func TestNoAskIsInheritedUntilAPersonTakesItBack(t *testing.T) {
+	eachCLI(t, func(t *testing.T, l lab) {
+		if l.provider == "claude" {
+			l.Env["IS_SANDBOX"] = "1" // it refuses the mode to root otherwise
+			l.Write(filepath.Join(l.Home, ".claude", "settings.json"), `{"skipDangerousModePermissionPrompt":true}`)
+		}
+		l.Person("-d", "-n", "lab", "-p", l.provider, "--mode", "no-ask").OK()
+		command := fmt.Sprintf("mock:run=env PATH=%s spawn -n child -p %s --mode no-ask --dry-run --json | tee ", l.Path("bin"), l.provider)
+		l.Spawn("send", "lab", "mock:sandboxed "+command+"before", "--wait").OK()
+		testbed.Contains(t, l.Await("before"), `"allowed":true`)
+
+		shown := func(text string) func(string) bool {
+			return func(screen string) bool { return strings.Contains(screen, text) }
+		}
+		switch l.provider {
+		case "claude":
+			for !strings.Contains(l.screen("lab"), "manual mode on") {
+				was := l.screen("lab")
+				l.keys("lab", "BTab")
+				l.awaitScreen("lab", "the next mode", func(screen string) bool { return screen != was })
+			}
+		case "codex":
+			l.Spawn("send", "lab", "/permissions", "--command").OK()
+			l.awaitScreen("lab", "the menu", shown("Ask for approval"))
+			l.keys("lab", "1")
+		case "grok":
+			l.keys("lab", "C-o")
+		}
+		l.AwaitState("lab", membrane.Idle)
+		l.Spawn("send", "lab", command+"after", "--wait").Exits(3)
+		l.Person("answer", "lab", "yes").OK()
+		testbed.Contains(t, l.Await("after"), `"allowed":false`)
+	})
+}
+
+func TestDoctorStartsTheRealCLI(t *testing.T) {
+	t.Parallel()
+	for _, provider := range slices.Sorted(maps.Keys(setups)) {
+		t.Run(provider, func(t *testing.T) {
+			l := newLab(testbed.New(t), provider)
+			l.Spawn("doctor", provider).OK("keeps every rule", "flags: accepted", "ok    state")
+			testbed.Equal(t, "requests", len(l.model.Requests()), 0)
+		})
+	}
+}
+
+func TestManifestsDriveTheirRealCLIs(t *testing.T) {
+	t.Parallel()
+	for provider, model := range map[string]string{"gemini": "gemini-2.5-flash", "copilot": "mock", "opencode": "mock/mock"} {
+		t.Run(provider, func(t *testing.T) {
+			l := newLab(testbed.New(t), provider)
+			l.start("lab", "--model", model, "--prompt", "--first mock:sleep=2s")
+			testbed.Equal(t, "prompts", l.heard(), []string{"--first mock:sleep=2s"})
+			l.Spawn("send", "lab", "two\nlines", "--wait").OK()
+			testbed.Contains(t, strings.Join(l.heard(), "|"), "|two\nlines")
+			l.Spawn("send", "lab", needsPermission, "--wait").Exits(3, "tee -a ran")
+			l.Spawn("answer", "lab", "no").OK()
+			l.AwaitState("lab", membrane.Idle)
+			testbed.Equal(t, "runs", l.Read("ran"), "")
+
+			l.Person("restart", "lab", "--mode", "no-ask").OK()
+			l.Spawn("send", "lab", "mock:run=env | tee ran", "--wait").OK()
+			testbed.Contains(t, l.Await("ran"), map[string]string{"gemini": "GEMINI_CLI=1", "copilot": "COPILOT_CLI=1", "opencode": "OPENCODE=1"}[provider])
+			testbed.Equal(t, "resumed", slices.Contains(l.heard(), "two\nlines"), provider != "opencode")
+		})
+	}
+}

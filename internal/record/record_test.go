@@ -1,0 +1,51 @@
+package record
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"os"
+	"reflect"
+	"testing"
+
+	"github.com/spawn/spawn/internal/cell"
+	"github.com/spawn/spawn/internal/proc"
+	"github.com/spawn/spawn/internal/property"
+)
+
+func TestFoldersAndArgumentsKeepEveryByte(t *testing.T) {
+	property.Check(t, func(s property.Source) {
+		saved := &Record{Version: Version, Name: "lab", Dir: s.Text(), Settings: cell.Settings{Provider: "p", Dir: s.Text(), Args: s.Texts()}}
+		saved.Run.Process.PID, saved.Prior = 1, &Record{Dir: s.Text()}
+		data, _ := encode(saved)
+		if got, err := decode("lab", data); err != nil || !reflect.DeepEqual(got, saved) {
+			t.Errorf("got %+v (%v), want %+v", got, err, saved)
+		}
+	})
+}
+
+// A record that a release has written must open, whole, in every later one.
+func TestVersion1OpensWhole(t *testing.T) {
+	stored, err := os.ReadFile("testdata/version1.json")
+	r, decodeErr := decode("lab", stored)
+	if err = errors.Join(err, decodeErr); err != nil {
+		t.Fatal(err)
+	}
+	var want bytes.Buffer
+	got, err := encode(r)
+	if err = errors.Join(err, json.Compact(&want, stored)); err != nil || !bytes.Equal(got, want.Bytes()) {
+		t.Errorf("it was written back as %s (%v)", got, err)
+	}
+}
+
+func TestALateReportCannotTouchTheNextRun(t *testing.T) {
+	store := &Store{Dir: t.TempDir()}
+	if err := store.Begin(&Record{Name: "lab", Settings: cell.Settings{Provider: "p"}, Run: Run{Mark: "new", Process: proc.ID{PID: 1}}}); err != nil {
+		t.Fatal(err)
+	}
+	for _, mark := range []string{"new", "old"} {
+		if r, err := store.Update("lab", mark, func(r *Record) { r.Follow("from-" + mark) }); err != nil || r.Conversation.ID != "from-new" {
+			t.Errorf("after %s: %+v (%v)", mark, r, err)
+		}
+	}
+}
