@@ -111,7 +111,7 @@ func relaunchInWindowsTerminal(t *testing.T, w windows) {
 		w.console("-p", provider).Wait().Exits(6, says...)
 		testbed.Equal(t, "tab", w.report().Env["WT_SESSION"], "")
 	}
-	inPlace(quick, "claude", "wt.exe")
+	inPlace(quick, "claude", "input may break")
 	w.install("wt.exe", "internal/testbed/wt")
 	relaunch(t, w, "lab")
 	inPlace(quick, "grok")

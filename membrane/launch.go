@@ -11,6 +11,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/spawn/spawn/membrane/handoff"
+	"github.com/spawn/spawn/membrane/handoff/receiver"
 	"github.com/spawn/spawn/tmuxlaunch"
 )
 
@@ -42,9 +43,9 @@ type Placement struct {
 }
 
 // Launch carries a route out, always in the host's process, and returns once the agent's
-// binary is executing. In place it returns only on failure, or on Windows with a [handoff.Exit].
+// binary is executing. In place it returns only on failure, or on Windows with a [receiver.Exit].
 func (Base) Launch(l Launch) error {
-	command := handoff.Command{Path: l.Plan.Binary, Args: l.Plan.Args, Env: l.Plan.Env, Dir: l.Plan.Dir, After: l.Notify}
+	command := receiver.Command{Path: l.Plan.Binary, Args: l.Plan.Args, Env: l.Plan.Env, Dir: l.Plan.Dir, After: l.Notify}
 	switch l.Route.Way {
 	case InTmux:
 		return l.inTmux(command)
@@ -64,7 +65,7 @@ func (Base) Launch(l Launch) error {
 	return command.Exec(nil)
 }
 
-func (l Launch) inTmux(command handoff.Command) error {
+func (l Launch) inTmux(command receiver.Command) error {
 	offer, err := handoff.Listen(l.SocketDir)
 	if err != nil {
 		return err
@@ -72,7 +73,7 @@ func (l Launch) inTmux(command handoff.Command) error {
 	defer offer.Close()
 	session := l.Session
 	session.Dir, session.Notify = l.Plan.Dir, shellescape.QuoteCommand(l.Notify)
-	session.Command = slices.Concat(l.PaneUnder, []string{l.Self, handoff.Verb, offer.Address})
+	session.Command = slices.Concat(l.PaneUnder, []string{l.Self, receiver.Verb, offer.Address})
 	started, err := l.Server.Start(session)
 	if err != nil {
 		return err
@@ -94,7 +95,7 @@ func (l Launch) inTmux(command handoff.Command) error {
 var errNoTab = errors.New("could not relaunch in Windows Terminal")
 
 // inWindowsTerminal cannot loop: the tab runs the verb that executes a plan, not a launch.
-func (l Launch) inWindowsTerminal(command handoff.Command) error {
+func (l Launch) inWindowsTerminal(command receiver.Command) error {
 	if strings.Count(l.Self, "%") > 1 {
 		return fmt.Errorf("%w: it would expand the %% in %s", errNoTab, l.Self)
 	}
@@ -103,7 +104,7 @@ func (l Launch) inWindowsTerminal(command handoff.Command) error {
 		return fmt.Errorf("%w: %w", errNoTab, err)
 	}
 	defer offer.Close()
-	wt := exec.Command("wt.exe", "-w", "new", "new-tab", strings.ReplaceAll(l.Self, ";", `\;`), handoff.Verb, offer.Address)
+	wt := exec.Command("wt.exe", "-w", "new", "new-tab", strings.ReplaceAll(l.Self, ";", `\;`), receiver.Verb, offer.Address)
 	wt.Env = tmuxlaunch.BasicEnv()
 	if err := wt.Run(); err != nil {
 		return fmt.Errorf("%w: %w", errNoTab, err)

@@ -2,11 +2,13 @@ package providers_test
 
 import (
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/spawn/spawn/membrane"
+	"github.com/spawn/spawn/membrane/manifest"
 	"github.com/spawn/spawn/membrane/membranetest"
 	"github.com/spawn/spawn/providers/antigravity"
 	"github.com/spawn/spawn/providers/claude"
@@ -18,10 +20,28 @@ import (
 
 func shipped() map[string]membrane.Membrane {
 	all := map[string]membrane.Membrane{}
-	for _, m := range append(manifests.All(), claude.New(), codex.New(), grok.New(), antigravity.New(), shell.New()) {
+	for _, m := range []membrane.Membrane{claude.New(), codex.New(), grok.New(), antigravity.New(), shell.New()} {
 		all[m.Describe().Name] = m
 	}
+	files, _ := manifests.Files.ReadDir(".")
+	for _, file := range files {
+		name := strings.TrimSuffix(file.Name(), ".yaml")
+		data, _ := manifests.Files.ReadFile(file.Name())
+		all[name], _ = manifest.Parse(name, data) // the conformance suite reports what is wrong
+	}
 	return all
+}
+
+func TestAManifestsHeadHasAllThatRecognisesIt(t *testing.T) {
+	for name, m := range shipped() {
+		if data, err := manifests.Files.ReadFile(name + ".yaml"); err == nil {
+			whole := m.Describe()
+			want := membrane.Spec{Name: name, Binary: whole.Binary, Markers: whole.Markers, Companions: whole.Companions}
+			if head, err := manifest.Head(name, data); err != nil || !reflect.DeepEqual(head, want) {
+				t.Errorf("got %+v (%v), want %+v", head, err, want)
+			}
+		}
+	}
 }
 
 func TestConformanceAndCapturedScreens(t *testing.T) {

@@ -94,6 +94,14 @@ func (s Server) Environment() (map[string]string, error) {
 	return env, err
 }
 
+// Warm gets a cost of the first call out of the way, on another core while the caller plans:
+// before its first child, Go's runtime forks once to test the kernel.
+func Warm() {
+	if self, err := os.FindProcess(os.Getpid()); err == nil {
+		_ = self.Release()
+	}
+}
+
 // call is one run of the program.
 type call struct {
 	under []string // a command to run it under

@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"al.essio.dev/pkg/shellescape"
 )
 
 const (
@@ -17,7 +15,7 @@ const (
 	titleDigits    = "#{s/[^0-9]//:pane_title}"
 
 	// A failing job would print into the user's pane, and a pane that nobody closes would linger.
-	onDeath = `run-shell -b '#{@spawn-notify} >/dev/null 2>&1 || #{@spawn-tmux} kill-pane -t #{pane_id} 2>/dev/null || true'`
+	onDeath = `run-shell -b '#{@spawn-notify} >/dev/null 2>&1 || tmux kill-pane -t #{pane_id} 2>/dev/null || true'`
 	onTitle = `if-shell -F '#{!=:` + titleDigits + `,#{@spawn-title}}' "run-shell -b '#{@spawn-notify} >/dev/null 2>&1 || true'"`
 
 	// Before 3.6, a tmux built with utempter misses about one exit in twenty, and runs
@@ -73,7 +71,6 @@ func (t tmux) creation(create []string, s Session) [][]string {
 		{"if-shell", "-F", isMade, "", "run-shell -t " + session + " -C '#{W:#{P:#{?" + isMade + ",select-window -t #{pane_id} ; select-pane -t #{pane_id},}}}'"},
 		{"set-option", "-p", "@spawn-mark", s.Mark},
 		{"set-option", "-p", "@spawn-notify", s.Notify},
-		{"set-option", "-p", "@spawn-tmux", shellescape.Quote(t.program())},
 		{"set-option", "-pF", "@spawn-reaper", reaper},
 		{"set-option", "-p", "remain-on-exit", "on"},
 		{"set-option", "-pq", "allow-set-title", "on"},

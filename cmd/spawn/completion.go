@@ -9,7 +9,7 @@ import (
 
 	"github.com/spawn/spawn/internal/cell"
 	"github.com/spawn/spawn/internal/fault"
-	"github.com/spawn/spawn/membrane/handoff"
+	"github.com/spawn/spawn/membrane/handoff/receiver"
 )
 
 // completeVerb is the hidden command that the scripts call, with the words up to the cursor.
@@ -44,12 +44,12 @@ func (s *session) completionCommand() *cli.Command {
 // complete prints the words that could stand at the cursor. With none it fails, and the shell offers files.
 func (s *session) complete(words []string) error {
 	if len(words) == 0 || slices.Contains(words[:len(words)-1], "--") || s.wire() != nil {
-		return handoff.Exit(1)
+		return receiver.Exit(1)
 	}
 	typed := words[len(words)-1]
 	found := slices.DeleteFunc(s.candidates(words[:len(words)-1], typed), func(word string) bool { return !strings.HasPrefix(word, typed) })
 	if len(found) == 0 {
-		return handoff.Exit(1)
+		return receiver.Exit(1)
 	}
 	return s.say(slices.Compact(slices.Sorted(slices.Values(found)))...)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/spawn/spawn/internal/doctor"
-	"github.com/spawn/spawn/membrane/handoff"
+	"github.com/spawn/spawn/membrane/handoff/receiver"
 )
 
 func (s *session) doctorCommand() *cli.Command {
@@ -42,7 +42,7 @@ func (s *session) doctor(c *cli.Context) error {
 	}
 	err = result(s, findings, lines...)
 	if err == nil && slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Verdict == doctor.Fail }) {
-		return handoff.Exit(1)
+		return receiver.Exit(1)
 	}
 	return err
 }

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/spawn/spawn/internal/fault"
-	"github.com/spawn/spawn/membrane/handoff"
+	"github.com/spawn/spawn/membrane/handoff/receiver"
 )
 
 var exitCodes = map[fault.Reason]int{
@@ -20,12 +20,12 @@ var exitCodes = map[fault.Reason]int{
 }
 
 // exit is the one place where an error is printed, and becomes an exit code.
-// A [handoff.Exit] is a code whose reason has been shown already.
+// A [receiver.Exit] is a code whose reason has been shown already.
 func (s *session) exit(err error) int {
 	if err == nil {
 		return 0
 	}
-	if code, ok := errors.AsType[handoff.Exit](err); ok {
+	if code, ok := errors.AsType[receiver.Exit](err); ok {
 		return int(code)
 	}
 	failure := fault.Of(err)

@@ -17,7 +17,7 @@ import (
 	"github.com/spawn/spawn/internal/plain"
 	"github.com/spawn/spawn/internal/suggest"
 	"github.com/spawn/spawn/membrane"
-	"github.com/spawn/spawn/membrane/handoff"
+	"github.com/spawn/spawn/membrane/handoff/receiver"
 )
 
 // settingFlags are those that a launch, a restart and a new cell have in common.
@@ -114,7 +114,7 @@ func (s *session) launch(c *cli.Context) error {
 			return fault.New(fault.Usage, "give a name, a cell or a provider; see `spawn --help`")
 		}
 		c.App.Writer = s.stderr
-		return errors.Join(cli.ShowAppHelp(c), handoff.Exit(2))
+		return errors.Join(cli.ShowAppHelp(c), receiver.Exit(2))
 	}
 	return err
 }

@@ -6,22 +6,22 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
-	"sync"
 
 	"github.com/urfave/cli/v2"
 
+	_ "github.com/spawn/spawn/cmd/spawn/pane" // a pane's first process goes no further
 	"github.com/spawn/spawn/internal/launch"
 	"github.com/spawn/spawn/internal/paths"
 	"github.com/spawn/spawn/internal/provider"
 	"github.com/spawn/spawn/internal/remote"
 	"github.com/spawn/spawn/membrane"
-	"github.com/spawn/spawn/membrane/handoff"
 	"github.com/spawn/spawn/providers/antigravity"
 	"github.com/spawn/spawn/providers/claude"
 	"github.com/spawn/spawn/providers/codex"
 	"github.com/spawn/spawn/providers/grok"
 	"github.com/spawn/spawn/providers/manifests"
 	"github.com/spawn/spawn/providers/shell"
+	"github.com/spawn/spawn/tmuxlaunch"
 )
 
 // version is set when a release is built.
@@ -33,8 +33,6 @@ func run(args []string) int {
 	s := newSession()
 	if len(args) > 0 {
 		switch verb, rest := args[0], args[1:]; verb {
-		case handoff.Verb:
-			return s.exit(receivePlan(rest))
 		case launch.NoteVerb:
 			return s.exit(note(rest))
 		case remote.Verb:
@@ -43,15 +41,16 @@ func run(args []string) int {
 			return s.exit(s.complete(rest))
 		}
 	}
+	go tmuxlaunch.Warm()
 	return s.exit(s.dispatch(args))
 }
 
 // newRegistry is the one list of providers.
 func newRegistry(p paths.Paths) *provider.Registry {
 	return &provider.Registry{
-		Paths: p,
-		Core:  []membrane.Membrane{claude.New(), codex.New(), grok.New(), antigravity.New(), shell.New()},
-		Extra: sync.OnceValue(manifests.All),
+		Paths:     p,
+		Core:      []membrane.Membrane{claude.New(), codex.New(), grok.New(), antigravity.New(), shell.New()},
+		Manifests: manifests.Files,
 	}
 }
 

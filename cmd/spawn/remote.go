@@ -7,7 +7,7 @@ import (
 
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/remote"
-	"github.com/spawn/spawn/membrane/handoff"
+	"github.com/spawn/spawn/membrane/handoff/receiver"
 )
 
 // forward runs this command line on the host that --host names.
@@ -31,7 +31,7 @@ func (s *session) forward(c *cli.Context) error {
 	s.close()
 	code, err := remote.Run(c.Context, s.launcher.Paths, call)
 	if err == nil && code != 0 {
-		return handoff.Exit(code)
+		return receiver.Exit(code)
 	}
 	return err
 }

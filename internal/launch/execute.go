@@ -6,10 +6,12 @@ import (
 	"os"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/spawn/spawn/internal/proc"
 	"github.com/spawn/spawn/internal/systemd"
 	"github.com/spawn/spawn/membrane"
-	"github.com/spawn/spawn/membrane/handoff"
+	"github.com/spawn/spawn/membrane/handoff/receiver"
 	"github.com/spawn/spawn/tmuxlaunch"
 )
 
@@ -18,18 +20,6 @@ func (l *Launcher) execute(o Order, j *job, unlock func()) (placed bool, err err
 	launch := membrane.Launch{
 		Plan: j.plan, Route: j.route, Self: j.self, Server: j.server, Note: l.Note,
 		Session: tmuxlaunch.Session{Name: j.name, Owner: digest(l.Store.Dir), Mark: j.record.Run.Mark, NotifyOnTitle: j.provider.Spec.Store.InTitle},
-		Placed: func(p membrane.Placement) error {
-			if j.name != "" {
-				if err := l.register(j, p); err != nil {
-					return err
-				}
-			}
-			if placed = true; p.Way == membrane.InPlace {
-				l.Providers.Close()
-				unlock() // on Windows this process stays for as long as the agent does
-			}
-			return nil
-		},
 	}
 	if j.route.Way != membrane.InPlace {
 		if launch.SocketDir, err = l.Paths.Sockets(); err != nil {
@@ -39,22 +29,55 @@ func (l *Launcher) execute(o Order, j *job, unlock func()) (placed bool, err err
 	if o.Unit != "" {
 		launch.Session.Under, launch.PaneUnder = systemd.Scopes(o.Unit)
 	}
+	var staging errgroup.Group
 	if j.name != "" {
-		launch.Notify = l.notify(j)
-		// An agent that ignored the loss of its terminal is still there, and a name never runs twice.
-		if j.last != nil && j.last.Record.Run.Process.Alive() && j.last.Record.Run.Process.PID != os.Getpid() {
-			err = l.Sweep(j.last.Record)
-		}
-		if err = errors.Join(err, l.Store.WriteFiles(j.name, j.plan.Files)); err != nil {
+		if err := l.succeed(j); err != nil {
 			return false, err
 		}
+		launch.Notify = l.notify(j)
+		staging.Go(func() error { return l.Store.Stage(j.record, j.plan.Files) })
 	}
-	j.record.Run.Started = time.Now()
+	launch.Placed = func(p membrane.Placement) error {
+		err := staging.Wait()
+		if err == nil && j.name != "" {
+			err = l.register(j, p)
+		}
+		if placed = err == nil; placed && p.Way == membrane.InPlace {
+			l.Providers.Close()
+			unlock() // on Windows this process stays for as long as the agent does
+		}
+		return err
+	}
 	err = membrane.Base{}.Launch(launch)
+	if _ = staging.Wait(); !placed && j.name != "" {
+		l.Store.Unstage(j.name)
+	}
 	if errors.Is(err, tmuxlaunch.ErrForeignSession) {
 		err = fmt.Errorf("tmux has a session named %s already, and %w; pick another name, or rename it with `tmux rename-session`", j.name, err)
 	}
 	return placed, err
+}
+
+// succeed makes the job the name's next run.
+func (l *Launcher) succeed(j *job) error {
+	if j.last != nil {
+		last := j.last.Record
+		j.record.Run.Crashes = last.Crashes()
+		// An agent that ignored the loss of its terminal is still there, and a name never runs twice.
+		if last.Run.Process.Alive() && last.Run.Process.PID != os.Getpid() {
+			if err := l.Sweep(last); err != nil {
+				return err
+			}
+		}
+	}
+	if prior := j.previous(); prior != nil && prior.Stillborn {
+		j.record.Prior = prior.Prior
+	} else if prior != nil {
+		j.record.Prior = new(*prior)
+		j.record.Prior.Prior = nil
+	}
+	j.record.Run.Started = time.Now().UTC()
+	return nil
 }
 
 // register saves the record before the agent runs, so that no agent is ever without one.
@@ -77,18 +100,7 @@ func (l *Launcher) register(j *job, p membrane.Placement) error {
 	} else {
 		run.Pane = nil
 	}
-	if j.last != nil {
-		run.Crashes = j.last.Record.Crashes()
-	}
-	if prior := j.previous(); prior != nil {
-		if prior.Stillborn {
-			j.record.Prior = prior.Prior
-		} else {
-			j.record.Prior = new(*prior)
-			j.record.Prior.Prior = nil
-		}
-	}
-	return l.Store.Begin(j.record)
+	return l.Store.Begin(j.name, *run)
 }
 
 // onTerminal reports whether keys sent to this device reach our stdin, and not, say, an editor that we run in.
@@ -99,4 +111,4 @@ func onTerminal(device string) bool {
 }
 
 // isExit reports that the agent ran in place as a child, and that err is only its exit code.
-func isExit(err error) bool { return errors.As(err, new(handoff.Exit)) }
+func isExit(err error) bool { return errors.As(err, new(receiver.Exit)) }

@@ -19,6 +19,7 @@ import (
 	"github.com/spawn/spawn/internal/worktree"
 	"github.com/spawn/spawn/membrane"
 	"github.com/spawn/spawn/membrane/handoff"
+	"github.com/spawn/spawn/membrane/handoff/receiver"
 	"github.com/spawn/spawn/tmuxlaunch"
 )
 
@@ -111,10 +112,14 @@ func (l *Launcher) classify(_ Order, j *job) error {
 	args := r.Settings.Args
 	if r.Shell = spec.Shell; spec.Shell {
 		// An agent's CLI skips its questions just the same when it is run as a command.
-		specs := l.Providers.BuiltIns()
+		specs := l.Caller.Specs()
 		for i, arg := range args {
-			if at := slices.IndexFunc(specs, func(s membrane.Spec) bool { return !s.Shell && s.Binary == proc.Program(arg) }); at >= 0 {
-				spec, args = specs[at], args[i+1:]
+			if at := slices.IndexFunc(specs, func(s membrane.Spec) bool { return s.Binary == proc.Program(arg) }); at >= 0 {
+				p, err := l.Providers.Get(specs[at].Name)
+				if err != nil {
+					return err
+				}
+				spec, args = p.Spec, args[i+1:]
 				break
 			}
 		}
@@ -147,7 +152,7 @@ func (l *Launcher) makePlan(o Order, j *job) (err error) {
 	}
 	j.env.setAll(j.plan.Env)
 	j.plan.Env = j.env.list()
-	if err := (handoff.Command{Path: j.plan.Binary, Args: j.plan.Args, Env: j.plan.Env}).Check(); err != nil {
+	if err := handoff.Check(receiver.Command{Path: j.plan.Binary, Args: j.plan.Args, Env: j.plan.Env}); err != nil {
 		return fault.New(fault.Usage, "%v", err)
 	}
 	if j.record.Run.Prompt = digest(o.Prompt); o.Prompt == "" && !r.Resume && len(j.provider.Spec.Args.Starter) == 0 {

@@ -126,5 +126,5 @@ func (l *Launcher) Trial(o Order) (plan membrane.Plan, home string, err error) {
 	if err != nil {
 		return plan, "", err
 	}
-	return j.plan, j.record.Conversation.Home, l.Store.WriteFiles(o.Name, j.plan.Files)
+	return j.plan, j.record.Conversation.Home, l.Store.Stage(j.record, j.plan.Files)
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/spawn/spawn/internal/record"
 	"github.com/spawn/spawn/internal/systemd"
 	"github.com/spawn/spawn/membrane"
-	"github.com/spawn/spawn/membrane/handoff"
+	"github.com/spawn/spawn/membrane/handoff/receiver"
 	"github.com/spawn/spawn/tmuxlaunch"
 )
 
@@ -23,7 +23,7 @@ import (
 var unhurried = agent.Pace{First: 250 * time.Millisecond, Last: 5 * time.Second, Tick: 250 * time.Millisecond}
 
 // Run launches or adopts an agent, and stays until it ends. Cancelling ctx stops the agent.
-// A failure of the agent's own is returned as its [handoff.Exit].
+// A failure of the agent's own is returned as its [receiver.Exit].
 func (m Manager) Run(ctx context.Context, name string) error {
 	unit := os.Getenv(systemd.UnitVar)
 	if unit != "" && !m.backOff(ctx, name) {
@@ -76,9 +76,9 @@ func (m Manager) Run(ctx context.Context, name string) error {
 	m.Note(m.Died(l.Status).Error())
 	// Under a unit, some codes would read as a launch that can never work.
 	if l.ExitCode == nil || unit != "" && slices.Contains(systemd.Permanent, *l.ExitCode) {
-		return handoff.Exit(1)
+		return receiver.Exit(1)
 	}
-	return handoff.Exit(*l.ExitCode)
+	return receiver.Exit(*l.ExitCode)
 }
 
 // restarted tells a stop from the first half of a `spawn restart`, which holds the lock to its end.

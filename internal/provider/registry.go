@@ -2,6 +2,7 @@ package provider
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,8 +24,8 @@ type Registry struct {
 	Paths paths.Paths
 	// Core are the built-ins that a launch with no provider chooses from, in that order.
 	Core []membrane.Membrane
-	// Extra returns the other built-ins, which cost something to make.
-	Extra func() []membrane.Membrane
+	// Manifests are the other built-ins, each as NAME.yaml.
+	Manifests fs.FS
 
 	mu     sync.Mutex
 	loaded map[string]func() (*Provider, error)
@@ -65,8 +66,9 @@ func (r *Registry) load(name string) (*Provider, error) {
 	if i := slices.IndexFunc(r.Core, named); i >= 0 {
 		return newProvider(r.Core[i], BuiltIn), nil
 	}
-	if i := slices.IndexFunc(r.Extra(), named); i >= 0 {
-		return newProvider(r.Extra()[i], BuiltIn), nil
+	if data, err := fs.ReadFile(r.Manifests, name+".yaml"); err == nil {
+		m, err := manifest.Parse(name, data)
+		return newProvider(m, BuiltIn), err
 	}
 	if executable = paths.Executable(plugin.Prefix+name, filepath.SplitList(os.Getenv("PATH"))...); executable != "" {
 		return open(executable, name)
@@ -108,11 +110,18 @@ func read(path, name string) (*Provider, error) {
 	return newProvider(m, path), nil
 }
 
-// BuiltIns returns the data of every built-in, and starts no plugin.
+// BuiltIns returns enough of each built-in's data to recognise it as a caller, and starts no plugin.
 func (r *Registry) BuiltIns() []membrane.Spec {
 	var specs []membrane.Spec
-	for _, m := range slices.Concat(r.Core, r.Extra()) {
+	for _, m := range r.Core {
 		specs = append(specs, m.Describe())
+	}
+	// They are compiled in, and the tests read each.
+	files, _ := fs.ReadDir(r.Manifests, ".")
+	for _, file := range files {
+		data, _ := fs.ReadFile(r.Manifests, file.Name())
+		spec, _ := manifest.Head(strings.TrimSuffix(file.Name(), ".yaml"), data)
+		specs = append(specs, spec)
 	}
 	return specs
 }

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,12 +14,18 @@ import (
 func encode(r *Record) ([]byte, error) {
 	stored := r.rewrite(escape)
 	stored.Version = Version
-	return json.Marshal(stored)
+	data, err := json.Marshal(stored)
+	return append(data, '\n'), err
 }
 
 func decode(name string, data []byte) (*Record, error) {
 	var r Record
-	err := json.Unmarshal(data, &r)
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	err := decoder.Decode(&r)
+	// Begin's line, if it is there. After a power cut it may not be, and the run is then a lost one.
+	if run := (Run{}); decoder.Decode(&run) == nil {
+		r.Run = run
+	}
 	switch {
 	case r.Version > Version:
 		return nil, fmt.Errorf("a newer spawn wrote it (format %d); upgrade this one", r.Version)
@@ -26,7 +33,7 @@ func decode(name string, data []byte) (*Record, error) {
 		return nil, err
 	case r.Name != name && strings.EqualFold(r.Name, name):
 		return nil, fmt.Errorf("%w: this file system does not tell %s from %s", errOtherCase, name, r.Name)
-	case r.Version == 0 || r.Name != name || r.Settings.Provider == "" || r.Run.Process.PID <= 0:
+	case r.Version == 0 || r.Name != name || r.Settings.Provider == "" || r.Run.Mark == "":
 		return nil, errors.New("fields are missing")
 	}
 	return r.rewrite(unescape), nil

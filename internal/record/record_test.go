@@ -9,14 +9,13 @@ import (
 	"testing"
 
 	"github.com/spawn/spawn/internal/cell"
-	"github.com/spawn/spawn/internal/proc"
 	"github.com/spawn/spawn/internal/property"
 )
 
 func TestFoldersAndArgumentsKeepEveryByte(t *testing.T) {
 	property.Check(t, func(s property.Source) {
 		saved := &Record{Version: Version, Name: "lab", Dir: s.Text(), Settings: cell.Settings{Provider: "p", Dir: s.Text(), Args: s.Texts()}}
-		saved.Run.Process.PID, saved.Prior = 1, &Record{Dir: s.Text()}
+		saved.Run.Mark, saved.Prior = "M", &Record{Dir: s.Text()}
 		data, _ := encode(saved)
 		if got, err := decode("lab", data); err != nil || !reflect.DeepEqual(got, saved) {
 			t.Errorf("got %+v (%v), want %+v", got, err, saved)
@@ -33,14 +32,15 @@ func TestVersion1OpensWhole(t *testing.T) {
 	}
 	var want bytes.Buffer
 	got, err := encode(r)
-	if err = errors.Join(err, json.Compact(&want, stored)); err != nil || !bytes.Equal(got, want.Bytes()) {
+	if err = errors.Join(err, json.Compact(&want, stored)); err != nil || !bytes.Equal(bytes.TrimSpace(got), want.Bytes()) {
 		t.Errorf("it was written back as %s (%v)", got, err)
 	}
 }
 
 func TestALateReportCannotTouchTheNextRun(t *testing.T) {
 	store := &Store{Dir: t.TempDir()}
-	if err := store.Begin(&Record{Name: "lab", Settings: cell.Settings{Provider: "p"}, Run: Run{Mark: "new", Process: proc.ID{PID: 1}}}); err != nil {
+	r := &Record{Name: "lab", Settings: cell.Settings{Provider: "p"}, Run: Run{Mark: "new"}}
+	if err := errors.Join(store.Stage(r, nil), store.Begin("lab", r.Run)); err != nil {
 		t.Fatal(err)
 	}
 	for _, mark := range []string{"new", "old"} {

@@ -2,6 +2,7 @@ package record
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -93,10 +94,47 @@ func (s *Store) ByProcess(id proc.ID) *Record {
 	return nil
 }
 
-// Begin saves the record of a new run. The caller holds the name's lock.
-func (s *Store) Begin(r *Record) error {
-	_ = os.Remove(s.path(r.Name, "output.txt"))
-	return errors.Join(writeScratch(s.pidFile(r.Run.Process.PID), r.Name), s.save(r))
+// Stage writes the record of a new run beside the current one, and the membrane's files.
+// It needs no process yet, so the wait for the disk can pass while tmux makes one.
+// The caller holds the name's lock from here to Begin.
+func (s *Store) Stage(r *Record, files map[string]string) error {
+	for path, content := range files {
+		if !filepath.IsLocal(path) {
+			return fmt.Errorf("the membrane asked for a file outside its folder: %s", path)
+		}
+		if err := writeScratch(filepath.Join(s.FilesDir(r.Name), path), content); err != nil {
+			return err
+		}
+	}
+	data, err := encode(r)
+	if err != nil {
+		return err
+	}
+	return errors.Join(Write(s.path(r.Name, staged), data), os.MkdirAll(filepath.Dir(s.pidFile(0)), 0o700))
+}
+
+const staged = "staged.json"
+
+// Begin makes the staged record the current one, now that its run has a process.
+// That goes on a second line, which need not outlast a power cut, since the process would not.
+func (s *Store) Begin(name string, run Run) error {
+	file, err := os.OpenFile(s.path(name, staged), os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(json.NewEncoder(file).Encode(run), file.Close(), os.WriteFile(s.pidFile(run.Process.PID), []byte(name), 0o600)); err != nil {
+		return err
+	}
+	_ = os.Remove(s.path(name, "output.txt"))
+	return atomic.ReplaceFile(file.Name(), s.File(name))
+}
+
+// Unstage clears away a launch that did not reach Begin.
+func (s *Store) Unstage(name string) {
+	if _, err := os.Lstat(s.File(name)); errors.Is(err, fs.ErrNotExist) {
+		_ = s.Remove(name)
+	}
+	_ = os.Remove(s.path(name, staged))
 }
 
 func (s *Store) save(r *Record) error {
@@ -130,19 +168,6 @@ func (s *Store) Update(name, mark string, change func(*Record)) (*Record, error)
 		return r, nil
 	}
 	return r, s.save(r)
-}
-
-// WriteFiles puts a membrane's files in the name's FilesDir.
-func (s *Store) WriteFiles(name string, files map[string]string) error {
-	for path, content := range files {
-		if !filepath.IsLocal(path) {
-			return fmt.Errorf("the membrane asked for a file outside its folder: %s", path)
-		}
-		if err := writeScratch(filepath.Join(s.FilesDir(name), path), content); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // SaveOutput keeps the last output of a run.

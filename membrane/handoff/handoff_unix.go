@@ -5,34 +5,25 @@ package handoff
 import (
 	"crypto/rand"
 	"fmt"
+	"io"
 	"net"
-	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
+
+	"github.com/spawn/spawn/membrane/handoff/receiver"
 )
 
-func listen(dir string) (string, net.Listener, error) {
+type socket struct{ *net.UnixListener }
+
+func (s socket) accept() (io.ReadWriteCloser, error) { return s.Accept() }
+
+func listen(dir string) (Offer, error) {
 	address := filepath.Join(dir, rand.Text()[:12])
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: address})
-	return address, listener, err
+	return Offer{address, socket{listener}}, err
 }
 
-func dial(address string) (net.Conn, error) {
-	return net.DialUnix("unix", nil, &net.UnixAddr{Name: address})
-}
-
-// Exec replaces this process with the command, and returns only if it cannot.
-// The exec itself closes the channel, so started is not needed here.
-func (c Command) Exec(_ func()) error {
-	if err := os.Chdir(c.Dir); err != nil {
-		return err
-	}
-	err := syscall.Exec(c.Path, append([]string{c.Path}, c.Args...), c.Env)
-	return fmt.Errorf("cannot run %s: %w", c.Path, err)
-}
-
-func (c Command) checkSize() error {
+func checkSize(c receiver.Command) error {
 	const pointer = 8
 	each, all := argLimits()
 	total := len(c.Path)

@@ -4,61 +4,55 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
+	"io"
 	"os"
-	"os/exec"
-	"os/signal"
-	"strconv"
 	"unicode/utf16"
+	"unsafe"
 
-	"github.com/Microsoft/go-winio"
 	"golang.org/x/sys/windows"
+
+	"github.com/spawn/spawn/membrane/handoff/receiver"
 )
 
-const pipePrefix = `\\.\pipe\spawn-`
+// pipe is a named pipe with one instance, which only this user can open.
+type pipe struct {
+	handle windows.Handle
+	file   *os.File
+	token  string
+}
 
 // listen's address is a plain token, which nothing on the way can split or expand.
-func listen(string) (string, net.Listener, error) {
+func listen(string) (Offer, error) {
 	user, err := windows.GetCurrentProcessToken().GetTokenUser()
 	if err != nil {
-		return "", nil, err
+		return Offer{}, err
+	}
+	access := &windows.SecurityAttributes{Length: uint32(unsafe.Sizeof(windows.SecurityAttributes{}))}
+	if access.SecurityDescriptor, err = windows.SecurityDescriptorFromString("D:P(A;;GA;;;" + user.User.Sid.String() + ")"); err != nil {
+		return Offer{}, err
 	}
 	token := rand.Text()
-	listener, err := winio.ListenPipe(pipePrefix+token, &winio.PipeConfig{SecurityDescriptor: "D:P(A;;GA;;;" + user.User.Sid.String() + ")"})
-	return token, listener, err
+	handle, err := windows.CreateNamedPipe(windows.StringToUTF16Ptr(receiver.PipePrefix+token),
+		windows.PIPE_ACCESS_DUPLEX|windows.FILE_FLAG_FIRST_PIPE_INSTANCE, windows.PIPE_REJECT_REMOTE_CLIENTS, 1, 4096, 4096, 0, access)
+	return Offer{token, pipe{handle, os.NewFile(uintptr(handle), token), token}}, err
 }
 
-func dial(token string) (net.Conn, error) { return winio.DialPipe(pipePrefix+token, nil) }
-
-// Exec runs the command as a child, since Windows has no exec, and returns its [Exit].
-// started, if given, is called once the child exists.
-func (c Command) Exec(started func()) error {
-	// Ctrl-C reaches every process on the console, and is the child's to act on.
-	// Ignoring it instead of catching it would be inherited.
-	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
-	child := exec.Command(c.Path, c.Args...)
-	child.Dir, child.Env, child.Stdin, child.Stdout, child.Stderr = c.Dir, c.Env, os.Stdin, os.Stdout, os.Stderr
-	if err := child.Start(); err != nil {
-		return fmt.Errorf("cannot run %s: %w", c.Path, err)
+func (p pipe) accept() (io.ReadWriteCloser, error) {
+	if err := windows.ConnectNamedPipe(p.handle, nil); err != nil && !errors.Is(err, windows.ERROR_PIPE_CONNECTED) {
+		return nil, err
 	}
-	if started != nil {
-		started()
-	}
-	var failed *exec.ExitError
-	if err := child.Wait(); err != nil && !errors.As(err, &failed) {
-		return err
-	}
-	code := child.ProcessState.ExitCode()
-	if len(c.After) > 0 {
-		// Without it the agent still shows as exited, only with no code.
-		after := exec.Command(c.After[0], append(c.After[1:], strconv.Itoa(code))...)
-		after.Env = c.Env // psmux may have cut this process's own down
-		_ = after.Run()
-	}
-	return Exit(code)
+	return p.file, nil
 }
 
-func (c Command) checkSize() error {
+// Close takes the one instance itself, which wakes accept and shuts out a receiver that is late.
+func (p pipe) Close() error {
+	if conn, err := receiver.Dial(p.token); err == nil {
+		_ = conn.Close()
+	}
+	return p.file.Close()
+}
+
+func checkSize(c receiver.Command) error {
 	const limit = 32766 // of CreateProcess, in UTF-16 units
 	line := windows.ComposeCommandLine(append([]string{c.Path}, c.Args...))
 	if size := len(utf16.Encode([]rune(line))); size > limit {

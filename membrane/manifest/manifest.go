@@ -16,15 +16,6 @@ import (
 
 // Parse reads and checks the manifest of the provider with this name.
 func Parse(name string, data []byte) (membrane.Base, error) {
-	m, err := Decode(name, data)
-	if err != nil {
-		return m, err
-	}
-	return m, m.Spec.Validate()
-}
-
-// Decode is Parse without the checks, for a manifest that tests have checked.
-func Decode(name string, data []byte) (membrane.Base, error) {
 	spec := membrane.Spec{Name: name}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	decoder.KnownFields(true)
@@ -39,7 +30,18 @@ func Decode(name string, data []byte) (membrane.Base, error) {
 	case spec.Name != name:
 		return membrane.Base{}, fmt.Errorf("name: %q differs from the file's name, %q", spec.Name, name)
 	}
-	return membrane.Base{Spec: spec}, nil
+	return membrane.Base{Spec: spec}, spec.Validate()
+}
+
+// Head reads only what recognises a running agent, and only up to the first blank line.
+func Head(name string, data []byte) (spec membrane.Spec, err error) {
+	head, _, _ := bytes.Cut(bytes.ReplaceAll(data, []byte("\r"), nil), []byte("\n\n"))
+	var keys struct {
+		Binary              string
+		Markers, Companions []string
+	}
+	err = yaml.Unmarshal(head, &keys)
+	return membrane.Spec{Name: name, Binary: keys.Binary, Markers: keys.Markers, Companions: keys.Companions}, err
 }
 
 // reword speaks of the file, where the library speaks of Go's types.

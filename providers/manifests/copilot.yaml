@@ -1,4 +1,6 @@
 binary: copilot
+markers: [COPILOT_CLI, COPILOT_CLI_BINARY_VERSION, COPILOT_CLI_RESOLVED_DIST_DIR, COPILOT_LOADER_PID, COPILOT_AGENT_SESSION_ID]
+
 install: npm install -g @github/copilot
 args:
   new: [--session-id, "{id}"]
@@ -20,7 +22,6 @@ no_ask:
   - {flags: [--trust-folder]}
   - {flags: [--assisted-approval]}
 billing: [COPILOT_PROVIDER_*]
-markers: [COPILOT_CLI, COPILOT_CLI_BINARY_VERSION, COPILOT_CLI_RESOLVED_DIST_DIR, COPILOT_LOADER_PID, COPILOT_AGENT_SESSION_ID]
 store: {env: COPILOT_HOME, home: .copilot, transcript: "session-state/{id}"}
 rules:
   - state: blocked

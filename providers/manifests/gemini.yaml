@@ -1,4 +1,7 @@
 binary: gemini
+markers: [GEMINI_CLI, GEMINI_CLI_IN_SHELL]
+companions: [GEMINI_CLI_NO_RELAUNCH=true]
+
 install: npm install -g @google/gemini-cli
 args:
   new: [--session-id, "{id}"]
@@ -18,8 +21,6 @@ no_ask:
   - {flags: [--policy, --admin-policy], value: .}
   - {flags: [--skip-trust], env: [GEMINI_CLI_TRUST_WORKSPACE]}
 billing: [GEMINI_API_KEY, GOOGLE_API_KEY, GOOGLE_GEMINI_BASE_URL, GOOGLE_GENAI_USE_VERTEXAI]
-markers: [GEMINI_CLI, GEMINI_CLI_IN_SHELL]
-companions: [GEMINI_CLI_NO_RELAUNCH=true]
 store: {home: .gemini, transcript: "tmp/*/chats/session-*-{id8}.jsonl"}
 # The title says Ready at a start-up dialog too, so a framed dialog at the foot of the screen comes first.
 rules:

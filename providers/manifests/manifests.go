@@ -1,27 +1,12 @@
 // Package manifests holds the providers that ship as YAML.
+//
+// Each file starts with its binary, markers and companions, and then a blank line. Every
+// launch needs those, to recognise a parent agent, and stops reading there.
 package manifests
 
-import (
-	"embed"
-	"strings"
+import "embed"
 
-	"github.com/spawn/spawn/membrane"
-	"github.com/spawn/spawn/membrane/manifest"
-)
-
+// Files are the manifests, each as NAME.yaml.
+//
 //go:embed *.yaml
-var files embed.FS
-
-// All returns their membranes.
-func All() (all []membrane.Membrane) {
-	entries, _ := files.ReadDir(".")
-	for _, entry := range entries {
-		data, _ := files.ReadFile(entry.Name())
-		m, err := manifest.Decode(strings.TrimSuffix(entry.Name(), ".yaml"), data)
-		if err != nil {
-			panic(entry.Name() + ": " + err.Error()) // it is compiled in, and the tests load it
-		}
-		all = append(all, m)
-	}
-	return all
-}
+var Files embed.FS

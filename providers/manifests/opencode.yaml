@@ -1,4 +1,7 @@
 binary: opencode
+markers: [OPENCODE, OPENCODE_PID]
+companions: [AGENT=1]
+
 install: npm install -g opencode-ai
 install_dirs: [.opencode/bin]
 # It neither takes an id nor shows one, so only a cell's session_id can resume a conversation.
@@ -13,8 +16,6 @@ conversation_flags: [-c, --continue, -s, --session, --fork]
 no_ask:
   - {flags: [--auto, --yolo, --dangerously-skip-permissions], full: true}
   - {env: [OPENCODE_PERMISSION]}
-markers: [OPENCODE, OPENCODE_PID]
-companions: [AGENT=1]
 rules:
   # Only its colour shows which choice Enter would take, so there are no keys for yes.
   - state: blocked

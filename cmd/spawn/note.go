@@ -6,24 +6,13 @@ import (
 
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/paths"
-	"github.com/spawn/spawn/membrane/handoff"
 )
-
-var errInternal = fault.New(fault.Usage, "that command is for spawn's own use")
-
-// receivePlan is the first process of a pane or a tab: _pane ADDRESS [MARK].
-func receivePlan(args []string) error {
-	if len(args) == 0 {
-		return errInternal
-	}
-	return handoff.Receive(args[0])
-}
 
 // note is what hooks run: _note STATE CONFIG NAME MARK [conversation|EXIT_CODE].
 // Its environment is a tmux server's or an agent's, so the folders are arguments.
 func note(args []string) error {
 	if len(args) < 4 {
-		return errInternal
+		return fault.New(fault.Usage, "that command is for spawn's own use")
 	}
 	supervisor, name, mark := newSupervisor(paths.Paths{State: args[0], ConfigHome: args[1]}), args[2], args[3]
 	defer supervisor.Providers.Close()

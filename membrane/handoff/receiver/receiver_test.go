@@ -1,4 +1,4 @@
-package handoff
+package receiver
 
 import (
 	"bytes"
@@ -11,11 +11,11 @@ import (
 func TestCommandSurvivesTheTripAndACutOneIsRefused(t *testing.T) {
 	property.Check(t, func(s property.Source) {
 		sent := Command{Path: s.Text(), Dir: s.Text(), Args: s.Texts(), Env: s.Texts(), After: s.Texts()}
-		message := sent.encode()
-		if got, err := decode(bytes.NewReader(message)); err != nil || !reflect.DeepEqual(got, sent) {
+		message := sent.Encode()
+		if got, err := Decode(bytes.NewReader(message)); err != nil || !reflect.DeepEqual(got, sent) {
 			t.Errorf("got %q (%v), want %q", got, err, sent)
 		}
-		if _, err := decode(bytes.NewReader(message[:s.IntN(len(message))])); err == nil {
+		if _, err := Decode(bytes.NewReader(message[:s.IntN(len(message))])); err == nil {
 			t.Errorf("a part of %q was taken for a command", sent)
 		}
 	})
