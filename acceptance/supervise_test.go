@@ -234,3 +234,21 @@ func TestWatchStreamsEachChange(t *testing.T) {
 	w.Spawn("stop", "lab").OK()
 	expect(membrane.Stopped)
 }
+
+func TestListNoticesAChangeAfterAQuietSpell(t *testing.T) {
+	w := world(t)
+	w.Launch("lab", "-p", "standin")
+	rested := func() {
+		t.Helper()
+		testbed.Eventually(t, "a list to note that it is quiet", func() bool {
+			return w.List()[0].State == membrane.Idle && strings.Contains(w.Read(filepath.Join(w.State(), "idle.json")), "quiet")
+		})
+	}
+	rested()
+	w.Write(w.Config("membranes", "standin.yaml"), strings.Replace(testbed.Manifest, "state: idle", "state: working", 1))
+	testbed.Equal(t, "under other rules", w.List()[0].State, membrane.Working)
+	w.Write(w.Config("membranes", "standin.yaml"), testbed.Manifest)
+	rested()
+	w.Spawn("send", "lab", "ask Go?").OK()
+	testbed.Equal(t, "after output", w.List()[0].State, membrane.Blocked)
+}

@@ -4,6 +4,7 @@ package bench
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,7 +21,10 @@ import (
 	"github.com/spawn/spawn/membrane"
 )
 
-func TestMain(m *testing.M) { testbed.Main(m) }
+func TestMain(m *testing.M) {
+	flag.DurationVar(&rest, "rest", 10*time.Millisecond, "the pause before each timed run")
+	testbed.Main(m)
+}
 
 // contender is a command whose arguments may depend on the round. after, if set, is not timed.
 type contender struct {
@@ -33,6 +37,9 @@ func fixed(w *testbed.World, args ...string) contender {
 	return contender{world: w, args: func(int) []string { return args }}
 }
 
+// rest comes before each timed run, which then meets an idle machine, as a user's command does.
+var rest time.Duration
+
 // race runs the contenders in turn, so that each meets the same machine, and returns their median times in ms.
 func race(rounds int, contenders ...contender) []float64 {
 	samples := make([][]float64, len(contenders))
@@ -40,6 +47,7 @@ func race(rounds int, contenders ...contender) []float64 {
 		for i, c := range contenders {
 			args := c.args(round)
 			cmd := c.world.Command(args[0], args[1:]...)
+			time.Sleep(rest)
 			began := time.Now()
 			if out, err := cmd.CombinedOutput(); err != nil {
 				c.world.TB.Fatalf("%s: %v\n%s", args, err, out)
@@ -137,8 +145,14 @@ func BenchmarkList(b *testing.B) {
 	var each []float64
 	for _, size := range [][2]int{{0, 100}, {100, 1000}} {
 		populate(w, size[0], size[1])
+		time.Sleep(time.Second) // tmux dates a pane's output to the second
 		t := race(21, fixed(w, "tmux", "list-panes", "-a"), fixed(w, "spawn", "ls", "--json"))
 		ratio(b, fmt.Sprintf("ls of %d / tmux list-panes -a", size[1]), t[1], t[0], "target 5")
+		// As if every pane had printed since the last list.
+		forgetful := fixed(w, "spawn", "ls", "--json")
+		forgetful.after = func(int) { _ = os.Remove(filepath.Join(w.State(), "idle.json")) }
+		cold := race(21, fixed(w, "tmux", "list-panes", "-a"), forgetful)
+		ratio(b, "the same, capturing every screen that it needs", cold[1], cold[0], "")
 		each = append(each, t[1]/float64(size[1]))
 	}
 	report(b, "ls, time for each agent, of 1,000 / of 100", each[1]/each[0], "x", "target 1")

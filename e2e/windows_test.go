@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,7 +47,9 @@ func (w windows) install(name, pkg string) {
 }
 
 func (w windows) spawn(args ...string) testbed.Result {
-	return w.Run(w.wine, append([]string{dos(w.self())}, args...)...)
+	// Under Wine, a process that stays would hold the test's own pipes open.
+	const viaFile = `"$@" >"$0" 2>&1; code=$?; cat "$0"; rm "$0"; exit $code`
+	return w.Run("sh", slices.Concat([]string{"-c", viaFile, w.Path("output"), w.wine, dos(w.self())}, args)...)
 }
 
 func (w windows) console(args ...string) *testbed.Terminal {
@@ -98,7 +101,8 @@ func relaunch(t *testing.T, w windows, name string) testbed.Report {
 		[]string{hostile, dos(w.Dir), name, "tab", "kept"})
 	testbed.Omits(t, fmt.Sprint(report.Env), "stale")
 	testbed.Omits(t, w.Read(w.tools("wt.exe.log")), "ver", name+" ", "project")
-	w.spawn("wait", name, "--for", "exited").OK("code 6")
+	t.Log(w.Files(w.Path("state")))
+	w.spawn("wait", name, "--for", "exited", "--timeout", "30s").OK("code 6")
 	return report
 }
 
@@ -173,7 +177,7 @@ func driveThroughPsmux(t *testing.T, w windows) {
 
 	w.spawn("stop", "quest").OK("stopped")
 	w.spawn("send", "quest-two", "exit 4")
-	w.spawn("wait", "quest-two", "--for", "exited").OK("code 4")
+	w.spawn("wait", "quest-two", "--for", "exited", "--timeout", "30s").OK("code 4")
 	w.spawn("read", "quest-two").OK("standin leaves with 4")
 	testbed.Eventually(t, "the sessions to go", func() bool { return !strings.Contains(w.Files(w.Path("psmux")), ".port") })
 }

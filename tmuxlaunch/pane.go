@@ -3,7 +3,6 @@ package tmuxlaunch
 import (
 	"os"
 	"os/exec"
-	"time"
 )
 
 // Pane addresses one pane. Ids start again with each server, so every operation
@@ -44,8 +43,8 @@ type Started struct {
 // Query asks Look about one pane.
 type Query struct {
 	Pane   Pane
-	Screen bool      // capture the screen too,
-	Since  time.Time // unless the pane has printed nothing since then
+	Screen bool  // capture the screen too,
+	Quiet  int64 // unless it is as it was in an earlier View with this Quiet
 }
 
 // View is a pane at one moment.
@@ -54,6 +53,7 @@ type View struct {
 	Dead      bool
 	ExitCode  *int // of a dead pane, once tmux knows; 128+N for signal N
 	Title     string
+	Quiet     int64 // stays the same until the pane prints; 0 if it has just done so
 	Captured  bool
 	Screen    string // with the escape sequences for its styles
 	TTY       string

@@ -7,13 +7,15 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 )
 
 // paneFormat holds only what spawn needs: each field costs tmux a search, for each pane.
-const paneFormat = "#{pane_id} #{pane_pid} #{@spawn-mark} #{?pane_dead,dead:#{pane_dead_status}:#{pane_dead_signal},} #{pane_title}"
+const paneFormat = "#{pane_id} #{pane_pid} #{@spawn-mark} #{?pane_dead,dead:#{pane_dead_status}:#{pane_dead_signal},} #{window_activity} #{pane_title}"
 
 // few is how many panes are cheaper to ask for one by one than to find among all.
 const few = 4
@@ -25,13 +27,14 @@ type paneLine struct {
 }
 
 func parsePane(line string) (id string, p paneLine) {
-	fields := strings.SplitN(line, " ", 5)
-	if len(fields) < 5 {
+	fields := strings.SplitN(line, " ", 6)
+	if len(fields) < 6 {
 		return "", p
 	}
 	p.pid, _ = strconv.Atoi(fields[1])
 	p.mark = fields[2]
-	p.view = View{Found: true, Title: fields[4]}
+	p.view = View{Found: true, Title: fields[5]}
+	p.view.Quiet, _ = strconv.ParseInt(fields[4], 10, 64)
 	if death := strings.Split(fields[3], ":"); len(death) == 3 {
 		p.view.Dead, p.view.ExitCode = true, exitCode(death[1], death[2])
 	}
@@ -49,7 +52,7 @@ func exitCode(status, signal string) *int {
 }
 
 func (t tmux) look(queries []Query) ([]View, error) {
-	views, err := t.lookOnce(queries, "")
+	views, err := t.lookSparingly(queries)
 	// A dead pane without a status is one that tmux has not reaped, which any job makes
 	// it do, or one that a signal ended, which tmux 3.2 says only on the screen.
 	for i, view := range views {
@@ -66,6 +69,37 @@ func (t tmux) look(queries []Query) ([]View, error) {
 		}
 	}
 	return views, err
+}
+
+// lookSparingly first asks which panes have printed. tmux searches all its panes for each
+// command, so capturing every one would take a time that grows with the square of their number.
+func (t tmux) lookSparingly(queries []Query) ([]View, error) {
+	if !slices.ContainsFunc(queries, func(q Query) bool { return q.Quiet != 0 }) {
+		return t.lookOnce(queries, "")
+	}
+	again := slices.Clone(queries)
+	for i := range again {
+		again[i].Screen = false
+	}
+	views, err := t.lookOnce(again, "")
+	var changed []int
+	again = again[:0]
+	for i, view := range views {
+		if q := queries[i]; q.Screen && view.Found && (q.Quiet == 0 || q.Quiet != view.Quiet) {
+			changed, again = append(changed, i), append(again, q)
+		}
+	}
+	if len(again) == 0 {
+		return views, err
+	}
+	captured, err := t.lookOnce(again, "")
+	if err != nil {
+		return nil, err
+	}
+	for n, i := range changed {
+		views[i] = captured[n]
+	}
+	return views, nil
 }
 
 var deadNotice = sync.OnceValue(func() *regexp.Regexp {
@@ -85,17 +119,13 @@ func (t tmux) lookOnce(queries []Query, first string) ([]View, error) {
 		}
 	}
 	for i, q := range queries {
-		if !q.Screen {
-			continue
+		if q.Screen {
+			fmt.Fprintf(&script, "display-message -p -t %s %s%d ; capture-pane -ep -t %[1]s\n", q.Pane.ID, fence, i)
 		}
-		capture := fmt.Sprintf("display-message -p -t %s %s%d ; capture-pane -ep -t %[1]s", q.Pane.ID, fence, i)
-		if !q.Since.IsZero() {
-			capture = fmt.Sprintf("if-shell -F -t %s '#{e|>=:#{window_activity},%d}' '%s'", q.Pane.ID, q.Since.Unix(), capture)
-		}
-		script.WriteString(capture + "\n")
 	}
 	fmt.Fprintf(&script, "display-message -p %send\n", fence)
 
+	second := time.Now().Unix()
 	out, err := t.run(call{args: t.argv([]string{"source-file", "-"}), stdin: script.String()})
 	out, complete := strings.CutSuffix(out, fence+"end\n")
 	if !complete {
@@ -110,7 +140,9 @@ func (t tmux) lookOnce(queries []Query, first string) ([]View, error) {
 	views := make([]View, len(queries))
 	for i, q := range queries {
 		if pane := panes[q.Pane.ID]; pane.pid == q.Pane.PID && pane.mark == q.Pane.Mark {
-			views[i] = pane.view
+			if views[i] = pane.view; pane.view.Quiet >= second {
+				views[i].Quiet = 0 // more output in this same second would not show
+			}
 		}
 	}
 	for _, part := range parts[1:] {

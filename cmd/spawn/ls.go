@@ -35,7 +35,7 @@ func (s *session) lsCommand() *cli.Command {
 func (s *session) ls(c *cli.Context) error {
 	names, _ := s.line.take(c, 0, -1)
 	if !c.Bool("watch") && !c.Bool("all-hosts") && !c.IsSet("host") {
-		statuses, err := (&agent.Lister{Supervisor: s.launcher.Supervisor}).List(names...)
+		statuses, err := s.launcher.List(names...)
 		if err != nil {
 			return err
 		}

@@ -41,12 +41,12 @@ type Look struct {
 	Record *record.Record
 	Screen membrane.Screen
 
-	provider *provider.Provider // nil if it cannot be loaded
-	reading  membrane.Reading
-	signal   membrane.Signal
-	view     tmuxlaunch.View
-	captured time.Time
-	pane     *tmuxlaunch.Pane // nil unless keys sent there would reach the agent
+	provider  *provider.Provider // nil if it cannot be loaded
+	reading   membrane.Reading
+	signal    membrane.Signal
+	view      tmuxlaunch.View
+	unchanged bool             // it was idle, and has printed nothing since
+	pane      *tmuxlaunch.Pane // nil unless keys sent there would reach the agent
 }
 
 // fill copies to the Status what the record says.

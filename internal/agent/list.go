@@ -10,28 +10,25 @@ import (
 	"github.com/spawn/spawn/membrane"
 )
 
-// Lister lists agents. Used again, it captures only the panes that have printed something.
-type Lister struct {
-	*Supervisor
-	before map[string]*Look
-}
-
 // List returns these agents, or all, by name. One whose record is damaged is listed as
 // unknown, with the reason. A name that has no record is an error, beside the others.
-func (ls *Lister) List(names ...string) ([]Status, error) {
+func (s *Supervisor) List(names ...string) ([]Status, error) {
 	var records []*record.Record
 	var failed map[string]error
 	var err error
 	if len(names) > 0 {
-		records, failed = ls.Store.Some(names)
-	} else if records, failed, err = ls.Store.All(); err != nil {
+		records, failed = s.Store.Some(names)
+	} else if records, failed, err = s.Store.All(); err != nil {
 		return nil, err
 	}
-	looks := ls.look(records, gaze{before: ls.before})
-	ls.before = make(map[string]*Look, len(looks))
+	resting := s.loadResting()
+	looks := s.look(records, gaze{resting: resting})
+	if len(names) == 0 {
+		s.saveResting(resting, looks)
+	}
 	statuses := make([]Status, 0, len(looks)+len(failed))
 	for _, l := range looks {
-		ls.before[l.Name], statuses = l, append(statuses, l.Status)
+		statuses = append(statuses, l.Status)
 	}
 	for _, name := range slices.Sorted(maps.Keys(failed)) {
 		if errors.Is(failed[name], record.ErrDamaged) {

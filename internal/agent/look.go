@@ -14,8 +14,8 @@ import (
 
 // gaze says how closely to look.
 type gaze struct {
-	screen bool             // capture it even if the state does not need it
-	before map[string]*Look // earlier looks, whose screens serve for panes that have been quiet
+	screen  bool            // capture it even if the state does not need it
+	resting map[string]rest // by the run's mark
 }
 
 // Look returns the true state of one agent, with its screen.
@@ -98,16 +98,13 @@ func (server *server) query(g gaze) error {
 		q := &queries[i]
 		q.Pane = *l.Record.Run.Pane
 		q.Screen = g.screen || l.provider != nil && l.provider.Reader().NeedsScreen(l.signal.Status)
-		if before := g.before[l.Record.Name]; q.Screen && before != nil && before.Record.Run.Mark == l.Record.Run.Mark {
-			q.Since, l.Screen, l.captured = before.captured, before.Screen, before.captured
+		if known, ok := g.resting[l.Record.Run.Mark]; ok && l.provider != nil && known.Basis == l.basis() {
+			q.Quiet = known.Quiet
 		}
 	}
-	now := time.Now()
 	views, err := server.tmux.Look(queries...)
 	for i, view := range views {
-		if server.agents[i].view = view; view.Captured {
-			server.agents[i].captured = now
-		}
+		server.agents[i].view, server.agents[i].unchanged = view, queries[i].Quiet != 0 && queries[i].Quiet == view.Quiet
 	}
 	return err
 }

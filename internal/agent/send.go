@@ -178,7 +178,11 @@ func (s *Supervisor) awaitReply(ctx context.Context, sent *Look, t *turn, m Mess
 	reads := sent.provider.Reads() && !m.Command
 	var rest calm
 	var ended time.Time
-	l, err := s.followRun(ctx, sent, patient, gaze{}, func(l *Look) (bool, error) {
+	pace := patient
+	if !reads {
+		pace.Last = 200 * time.Millisecond // no file will announce the end
+	}
+	l, err := s.followRun(ctx, sent, pace, gaze{}, func(l *Look) (bool, error) {
 		atRest := rest.holds(l)
 		if reads {
 			if err := t.advance(sent.provider, l.Record.Conversation.Transcript); err != nil {

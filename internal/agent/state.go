@@ -43,7 +43,9 @@ func (s *Supervisor) read(l *Look) {
 	if l.provider.Spec.Store.InTitle {
 		l.observe(false)
 	}
-	l.reading = l.provider.Reader().Read(membrane.Sight{Signal: l.signal, Title: l.view.Title, Screen: l.Screen})
+	if l.reading.State = membrane.Idle; !l.unchanged {
+		l.reading = l.provider.Reader().Read(membrane.Sight{Signal: l.signal, Title: l.view.Title, Screen: l.Screen})
+	}
 	if l.State = l.reading.State; l.State != membrane.Unknown {
 		l.Detail = plain.Line(l.reading.Detail)
 	}

@@ -37,27 +37,25 @@ type Fleet struct {
 	Deadline   time.Duration
 }
 
-// ask returns a function that lists one host. A failure is a row with no name, so that the rest still show.
-func (f Fleet) ask(host string, slots *semaphore.Weighted) func(context.Context) []agent.Status {
-	lister, deadline := &agent.Lister{Supervisor: f.Supervisor}, cmp.Or(f.Deadline, DefaultDeadline)
-	return func(ctx context.Context) (statuses []agent.Status) {
-		ctx, cancel := context.WithTimeout(ctx, deadline)
-		defer cancel()
-		var err error
-		if host == Local {
-			statuses, err = lister.List()
-		} else if err = slots.Acquire(ctx, 1); err == nil {
-			statuses, err = remote.List(ctx, f.Paths, host)
-			slots.Release(1)
-		}
-		if errors.Is(err, context.DeadlineExceeded) {
-			err = fmt.Errorf("no answer within %s", deadline)
-		}
-		if err != nil {
-			return []agent.Status{{Host: host, State: membrane.Unknown, Detail: strings.TrimPrefix(err.Error(), host+": ")}}
-		}
-		return slices.DeleteFunc(statuses, func(s agent.Status) bool { return len(f.Names) > 0 && !slices.Contains(f.Names, s.Name) })
+// ask lists one host. A failure is a row with no name, so that the rest still show.
+func (f Fleet) ask(ctx context.Context, host string, slots *semaphore.Weighted) (statuses []agent.Status) {
+	deadline := cmp.Or(f.Deadline, DefaultDeadline)
+	ctx, cancel := context.WithTimeout(ctx, deadline)
+	defer cancel()
+	var err error
+	if host == Local {
+		statuses, err = f.Supervisor.List()
+	} else if err = slots.Acquire(ctx, 1); err == nil {
+		statuses, err = remote.List(ctx, f.Paths, host)
+		slots.Release(1)
 	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("no answer within %s", deadline)
+	}
+	if err != nil {
+		return []agent.Status{{Host: host, State: membrane.Unknown, Detail: strings.TrimPrefix(err.Error(), host+": ")}}
+	}
+	return slices.DeleteFunc(statuses, func(s agent.Status) bool { return len(f.Names) > 0 && !slices.Contains(f.Names, s.Name) })
 }
 
 // List asks all hosts in parallel, and returns by the deadline.
@@ -65,7 +63,7 @@ func (f Fleet) List(ctx context.Context) []agent.Status {
 	answers, slots := make([][]agent.Status, len(f.Hosts)), semaphore.NewWeighted(atOnce)
 	var group sync.WaitGroup
 	for i, host := range f.Hosts {
-		group.Go(func() { answers[i] = f.ask(host, slots)(ctx) })
+		group.Go(func() { answers[i] = f.ask(ctx, host, slots) })
 	}
 	group.Wait()
 	return slices.Concat(answers...)
@@ -83,8 +81,8 @@ func (f Fleet) Watch(ctx context.Context, every time.Duration) <-chan Report {
 	var group sync.WaitGroup
 	for _, host := range f.Hosts {
 		group.Go(func() {
-			for ask := f.ask(host, slots); ctx.Err() == nil; {
-				report, pause := Report{host, ask(ctx)}, every
+			for ctx.Err() == nil {
+				report, pause := Report{host, f.ask(ctx, host, slots)}, every
 				if host == Local && !slices.ContainsFunc(report.Statuses, func(s agent.Status) bool { return s.State == membrane.Starting }) {
 					f.Supervisor.Providers.Trim()
 				}

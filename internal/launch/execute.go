@@ -42,6 +42,7 @@ func (l *Launcher) execute(o Order, j *job, unlock func()) (placed bool, err err
 		if err == nil && j.name != "" {
 			err = l.register(j, p)
 		}
+		j.route.Way = p.Way // a relaunch that fails ends in place
 		if placed = err == nil; placed && p.Way == membrane.InPlace {
 			l.Providers.Close()
 			unlock() // on Windows this process stays for as long as the agent does

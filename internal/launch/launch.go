@@ -200,7 +200,7 @@ func (l *Launcher) start(ctx context.Context, o Order, src sources, unlock func(
 	if unlock(); !placed {
 		return Outcome{}, err
 	}
-	outcome := Outcome{Status: j.status(), Attach: j.route.Attach, Way: j.record.Run.Way}
+	outcome := Outcome{Status: j.status(), Attach: j.route.Attach, Way: j.route.Way}
 	if err == nil && !o.NoWait && !j.route.Attach && outcome.Way == membrane.InTmux {
 		var ready *agent.Look
 		if ready, err = l.AwaitReady(ctx, src.name); ready != nil {

@@ -151,7 +151,7 @@ func (m Manager) Lost() ([]string, error) {
 
 // names includes an agent whose record is damaged, so that the caller reports it.
 func (m Manager) names(wanted func(agent.Status) bool) (names []string, err error) {
-	statuses, err := (&agent.Lister{Supervisor: m.Supervisor}).List()
+	statuses, err := m.List()
 	for _, s := range statuses {
 		if s.Provider == "" || wanted(s) {
 			names = append(names, s.Name)

@@ -2,7 +2,9 @@
 package provider
 
 import (
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,6 +27,8 @@ type Provider struct {
 
 	// Reader returns the compiled rules.
 	Reader func() *membrane.Reader
+	// RulesDigest changes when the rules do.
+	RulesDigest func() string
 	// Reads reports whether the membrane can read transcripts.
 	Reads func() bool
 	// Observes reports whether it has state code of its own.
@@ -40,6 +44,7 @@ func newProvider(m membrane.Membrane, source string) *Provider {
 		reader, _ := membrane.NewReader(p.Spec) // checked on loading, or by the built-in's tests
 		return reader
 	})
+	p.RulesDigest = sync.OnceValue(func() string { return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, p.Spec.Rules))) })
 	p.Reads = sync.OnceValue(func() bool {
 		_, err := m.Read("", 0)
 		return !errors.Is(err, errors.ErrUnsupported)

@@ -56,7 +56,7 @@ func Build(tb testing.TB, pkg, goos string) string {
 		if _, err := os.Stat(path); err == nil {
 			return path, nil
 		}
-		cmd := exec.Command("go", "build", "-tags", "urfave_cli_no_docs", "-ldflags", "-s", "-o", path, module+"/"+pkg)
+		cmd := exec.Command("go", "build", "-tags", "urfave_cli_no_docs,grpcnotrace", "-ldflags", "-s", "-o", path, module+"/"+pkg)
 		cmd.Dir, cmd.Env = Root(), append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos)
 		if os.Getenv("SPAWN_TEST_RACE") != "" && pkg == "cmd/spawn" && goos == "" {
 			cmd.Env = append(cmd.Env, "CGO_ENABLED=1", "GOFLAGS=-race "+os.Getenv("GOFLAGS"))

@@ -17,6 +17,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,7 +59,7 @@ func main() {
 			"#{pane_title}", target.title()).Replace(value("-F")) + "\r\n")
 	case verb == "capture-pane":
 		screens := strings.Split(target.read(".out"), "\x1b[H\x1b[2J")
-		fmt.Println(screens[len(screens)-1])
+		fmt.Println(regexp.MustCompile("\x1b]2;.*?\a").ReplaceAllString(screens[len(screens)-1], ""))
 	case verb == "send-paste":
 		text, _ := base64.StdEncoding.DecodeString(args[len(args)-1])
 		target.append(".in", "\x1b[200~"+string(text)+"\x1b[201~")
