@@ -79,9 +79,9 @@ func TestAgentGetsTheLaunchersEnvironmentOnAStaleServer(t *testing.T) {
 
 func TestNoSecretOrPromptReachesTmuxOrTheDisk(t *testing.T) {
 	w := world(t)
-	real, _ := os.Readlink(w.Path("bin", "tmux"))
+	tmux, _ := os.Readlink(w.Path("bin", "tmux"))
 	testbed.Must(t, os.Remove(w.Path("bin", "tmux")))
-	w.Write(w.Path("bin", "tmux"), fmt.Sprintf("#!/bin/sh\n{ echo \"$@\"; env; } >>%s\nexec %s \"$@\"\n", w.Path("tmux.log"), real))
+	w.Write(w.Path("bin", "tmux"), fmt.Sprintf("#!/bin/sh\n{ echo \"$@\"; env; } >>%s\nexec %s \"$@\"\n", w.Path("tmux.log"), tmux))
 	secret := w.With("STANDIN_KEY=hunter2", "OTHER_TOKEN=hunter2")
 	testbed.Omits(t, secret.Spawn("--dry-run", "-n", "lab", "-p", "standin").OK().Stdout, "hunter2")
 	secret.Launch("lab", "-p", "standin", "--prompt", "the whole prompt")

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/testbed"
 	"github.com/spawn/spawn/internal/testbed/mockmodel"
 	"github.com/spawn/spawn/membrane"
@@ -116,10 +115,10 @@ func eachCLI(t *testing.T, test func(t *testing.T, l lab)) {
 }
 
 // start launches the CLI in the mode that asks, and waits until it is idle.
-func (l lab) start(name string, args ...string) agent.Status {
+func (l lab) start(name string, args ...string) {
 	l.TB.Helper()
 	l.Launch(name, append([]string{"--provider", l.provider, "--mode", "ask"}, args...)...)
-	return l.AwaitState(name, membrane.Idle)
+	l.AwaitState(name, membrane.Idle)
 }
 
 // ask sends a prompt, checks the reply, and returns the prompts that the model was given with it.

@@ -101,7 +101,6 @@ func relaunch(t *testing.T, w windows, name string) testbed.Report {
 		[]string{hostile, dos(w.Dir), name, "tab", "kept"})
 	testbed.Omits(t, fmt.Sprint(report.Env), "stale")
 	testbed.Omits(t, w.Read(w.tools("wt.exe.log")), "ver", name+" ", "project")
-	t.Log(w.Files(w.Path("state")))
 	w.spawn("wait", name, "--for", "exited", "--timeout", "30s").OK("code 6")
 	return report
 }
@@ -138,7 +137,7 @@ func relaunchThroughShims(t *testing.T, w windows) {
 	w.spawn("-p", "claude", "--prompt", "a&ver").Exits(2, "batch file")
 }
 
-func runInPlace(t *testing.T, w windows) {
+func runInPlace(_ *testing.T, w windows) {
 	w.install("standin.exe", standIn)
 	console := windows{w.With("STANDIN_FIRST=interrupted"), w.wine}.console("-n", "lab", "-p", "standin")
 	console.Expect("waiting for Ctrl-C")

@@ -70,7 +70,7 @@ func (l Launch) inTmux(command receiver.Command) error {
 	if err != nil {
 		return err
 	}
-	defer offer.Close()
+	defer func() { _ = offer.Close() }()
 	session := l.Session
 	session.Dir, session.Notify = l.Plan.Dir, shellescape.QuoteCommand(l.Notify)
 	session.Command = slices.Concat(l.PaneUnder, []string{l.Self, receiver.Verb, offer.Address})
@@ -103,7 +103,7 @@ func (l Launch) inWindowsTerminal(command receiver.Command) error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", errNoTab, err)
 	}
-	defer offer.Close()
+	defer func() { _ = offer.Close() }()
 	wt := exec.Command("wt.exe", "-w", "new", "new-tab", strings.ReplaceAll(l.Self, ";", `\;`), receiver.Verb, offer.Address)
 	wt.Env = tmuxlaunch.BasicEnv()
 	if err := wt.Run(); err != nil {

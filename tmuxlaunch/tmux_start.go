@@ -106,7 +106,7 @@ func (t tmux) parseMade(out string, s Session) (started Started, ok bool) {
 func (t tmux) reclaim(s Session, deadline time.Time) (free bool, err error) {
 	out, err := t.do([]string{"list-panes", "-s", "-t", "=" + s.Name + ":", "-F", "#{@spawn-owner} #{pane_id} #{pane_pid} #{pane_dead} #{@spawn-mark}"})
 	if err != nil {
-		return false, nil //nolint:nilerr // the session closed meanwhile, so the next try can make it
+		return false, nil // the session closed meanwhile, so the next try can make it
 	}
 	for line := range strings.Lines(out) {
 		fields := strings.Split(strings.TrimSuffix(line, "\n"), " ")

@@ -26,8 +26,8 @@ func settingFlags() []cli.Flag {
 		option("provider", "the `PROVIDER`, one of those in 'spawn providers'", "p"),
 		option("cwd", "run in `DIR`", "C"),
 		option("model", "the provider's `MODEL`"),
-		option("mode", "`ask|no-ask`: whether it asks before it acts"),
-		option("auth", "`inherit|subscription`: pass or withhold the provider's key variables"),
+		option("mode", "`MODE` is ask or no-ask: whether it asks before it acts"),
+		option("auth", "`AUTH` is inherit or subscription: pass or withhold the provider's key variables"),
 	}
 }
 

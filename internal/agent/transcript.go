@@ -94,9 +94,10 @@ func (l *Look) Switched() (permissions string) {
 	_ = backwards(l.provider, l.Record.Conversation.Transcript, func(found []membrane.Event) bool {
 		prompts := 0
 		for _, event := range found {
-			if event.Kind == membrane.Switched {
+			switch event.Kind {
+			case membrane.Switched:
 				permissions = event.Text
-			} else if event.Kind == membrane.Prompted {
+			case membrane.Prompted:
 				prompts++
 			}
 		}

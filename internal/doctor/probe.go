@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -106,7 +107,7 @@ type terminal struct {
 
 func open(plan membrane.Plan) (t *terminal, err error) {
 	t = &terminal{cmd: exec.Command(plan.Binary, plan.Args...), started: time.Now(), ended: make(chan struct{})}
-	t.cmd.Dir, t.cmd.Env = plan.Dir, append(plan.Env, "TERM=xterm-256color", "TMUX=", "TMUX_PANE=")
+	t.cmd.Dir, t.cmd.Env = plan.Dir, slices.Concat(plan.Env, []string{"TERM=xterm-256color", "TMUX=", "TMUX_PANE="})
 	if t.pty, err = pty.StartWithSize(t.cmd, &pty.Winsize{Cols: columns, Rows: rows}); err != nil {
 		return nil, err
 	}

@@ -76,7 +76,7 @@ func (l *Launcher) prepare(o Order, src sources, rehearsal bool) (j *job, err er
 	if j.self, err = os.Executable(); err != nil {
 		return nil, err
 	}
-	for _, step := range []func(Order, *job) error{l.chooseSettings, l.classify, l.chooseEnv, l.chooseConversation, l.makePlan, l.chooseRoute} {
+	for _, step := range []func(Order, *job) error{l.chooseSettings, checkSameAgent, l.classify, l.chooseEnv, l.chooseConversation, l.makePlan, l.chooseRoute} {
 		if err := step(o, j); err != nil {
 			return nil, err
 		}

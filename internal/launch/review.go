@@ -58,7 +58,7 @@ func (a Amendment) Apply(r *record.Record) {
 // review works out and checks the settings, leaving aside all that depends on this process's environment.
 func (l *Launcher) review(o Order, src sources) (*job, error) {
 	j := &job{sources: src, record: &record.Record{Name: src.name}}
-	for _, step := range []func(Order, *job) error{l.chooseSettings, l.classify} {
+	for _, step := range []func(Order, *job) error{l.chooseSettings, checkSameAgent, l.classify} {
 		if err := step(o, j); err != nil {
 			return nil, err
 		}

@@ -89,15 +89,20 @@ func (l *Launcher) chooseDir(o Order, j *job, last cell.Settings) (err error) {
 			return err
 		}
 	}
-	if previous == nil || o.Fresh {
-		return nil
-	}
+	return nil
+}
+
+// checkSameAgent keeps a name from carrying its conversation to another provider or folder.
+func checkSameAgent(o Order, j *job) error {
 	var was string
-	if s.Provider != last.Provider {
-		was = "under " + last.Provider
-	} else if !samePath(j.record.Dir, previous.Dir) {
+	switch previous := j.previous(); {
+	case previous == nil, o.Fresh:
+		return nil
+	case j.record.Settings.Provider != previous.Settings.Provider:
+		was = "under " + previous.Settings.Provider
+	case !samePath(j.record.Dir, previous.Dir):
 		was = "in " + previous.Dir
-	} else {
+	default:
 		return nil
 	}
 	return fault.New(fault.Usage, "%s last ran %s; add --fresh to start a new conversation under that name, or pick another name", j.name, was)

@@ -180,6 +180,6 @@ func (r *Registry) release(keepObservers bool) {
 		}
 		p.plugin.Close()
 		data := newProvider(membrane.Base{Spec: p.Spec}, p.Source)
-		r.loaded[name] = func() (*Provider, error) { return data, nil }
+		r.loaded[name] = func() (*Provider, error) { return data, nil } //nolint:unparam // the map's type
 	}
 }

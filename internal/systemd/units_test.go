@@ -1,6 +1,7 @@
 package systemd
 
 import (
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -19,4 +20,11 @@ func TestAValueStaysOneQuotedWordWithNoSpecifier(t *testing.T) {
 			t.Errorf("%q became %q (%v)", entry, unit, err)
 		}
 	})
+}
+
+func TestThePackagedUnitIsTheTemplate(t *testing.T) {
+	want, err := Template("/usr/bin/spawn")
+	if packaged, _ := os.ReadFile("../../packaging/spawn@.service"); err != nil || string(packaged) != want {
+		t.Errorf("packaging/spawn@.service should be (%v):\n%s", err, want)
+	}
 }

@@ -168,7 +168,7 @@ func (a agent) obey(prompt string) {
 		_, _ = term.MakeRaw(int(os.Stdin.Fd()))
 		a.draw("waiting", fmt.Sprintf(a.look.dialog, rest))
 		key := a.key()
-		for !strings.Contains("yn\r", string(key)) {
+		for key != 'y' && key != 'n' && key != '\r' {
 			key = a.key()
 		}
 		log(".answers", string(key))

@@ -35,7 +35,7 @@ func main() {
 	expanded, _ := registry.ExpandString(strings.Join(line, " "))
 	words, _ := windows.DecomposeCommandLine(expanded)
 	tab := exec.Command(words[0])
-	tab.SysProcAttr = &syscall.SysProcAttr{CmdLine: expanded, CreationFlags: windows.DETACHED_PROCESS}
+	tab.SysProcAttr = &syscall.SysProcAttr{CmdLine: expanded, CreationFlags: windows.DETACHED_PROCESS | windows.CREATE_NEW_PROCESS_GROUP}
 	tab.Env, tab.Dir = append(os.Environ(), "WT_SESSION=tab"), `C:\`
 	_ = tab.Start() // the real one says nothing of the tab either
 }
