@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"os"
@@ -228,6 +229,18 @@ func TestConversationThatIsGoneIsRefusedAndAnEmptyOneStartsAgain(t *testing.T) {
 		testbed.Contains(t, l.Files(store), "three")
 		testbed.Equal(t, "files in the project", l.Files(l.Dir), l.Dir+"\n")
 	})
+}
+
+func TestCodexKeepsTheUsersOwnHook(t *testing.T) {
+	t.Parallel()
+	l := newLab(testbed.New(t), "codex")
+	config, command := filepath.Join(l.Home, ".codex", "config.toml"), "echo >"+l.Path("hooked")
+	hash := sha256.Sum256([]byte(`{"event_name":"user_prompt_submit","hooks":[{"async":false,"command":"` + command + `","timeout":600,"type":"command"}]}`))
+	l.Write(config, l.Read(config)+fmt.Sprintf("[[hooks.UserPromptSubmit]]\nhooks = [{type = \"command\", command = %q}]\n[hooks.state.%q]\ntrusted_hash = \"sha256:%x\"\n",
+		command, config+":user_prompt_submit:0:0", hash))
+	l.start("lab")
+	l.ask("lab", "hello")
+	l.Await(l.Path("hooked"))
 }
 
 func TestClaudeThroughItsPlugin(t *testing.T) {

@@ -226,6 +226,18 @@ func TestUnitIsCleanWithAwkwardPaths(t *testing.T) {
 	})
 }
 
+func TestServiceRunAsAContainersFirstProcess(t *testing.T) {
+	t.Parallel()
+	w := testbed.New(t).StandIns()
+	w.Write(w.Config("cells", "lab.yaml"), "provider: standin\nenv: {STANDIN_FIRST: 'run (sleep 0.01 &); until ls go; do sleep 0.01; done; kill -TERM 1'}\n")
+	container := w.Command(testbed.Need(t, "unshare"), "--pid", "--fork", "--kill-child", "--mount-proc", "spawn", "service", "run", "lab")
+	testbed.Must(t, container.Start())
+	testbed.Eventually(t, "the agent", func() bool { return strings.Contains(w.Files(w.Path("reports")), ".json") })
+	w.Write("go", "")
+	testbed.Must(t, container.Wait())
+	testbed.Contains(t, w.Files(w.State()), `"state":"stopped"`)
+}
+
 func TestATemplateWithItsOwnSessionKeepsWorking(t *testing.T) {
 	managed(t, func(w *testbed.World) {
 		page := readFile(filepath.Join(testbed.Root(), "docs", "systemd.md"))

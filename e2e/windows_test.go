@@ -100,7 +100,8 @@ func relaunch(t *testing.T, w windows, name string) testbed.Report {
 	testbed.Equal(t, "prompt, folder, name, tab, other", []string{report.Args[len(report.Args)-1], report.Dir, report.Env["SPAWN_NAME"], report.Env["WT_SESSION"], report.Env["OTHER"]},
 		[]string{hostile, dos(w.Dir), name, "tab", "kept"})
 	testbed.Omits(t, fmt.Sprint(report.Env), "stale")
-	testbed.Omits(t, w.Read(w.tools("wt.exe.log")), "ver", name+" ", "project")
+	testbed.Contains(t, w.Read(w.tools("wt.exe.log")), "_pane")
+	testbed.Omits(t, w.Read(w.tools("wt.exe.log")), "& ver", name+" ", "project")
 	w.spawn("wait", name, "--for", "exited", "--timeout", "30s").OK("code 6")
 	return report
 }

@@ -144,8 +144,6 @@ func (s *session) start(c *cli.Context, o launch.Order) error {
 		line = "started in Windows Terminal"
 	case outcome.State == membrane.Starting:
 		line += "; `spawn wait " + outcome.Name + "` waits for it"
-	case outcome.State == membrane.Unknown && outcome.Detail == "":
-		line = outcome.Name + " is running"
 	}
 	if o.PrintID != nil && !s.wantsJSON() {
 		s.note(line) // stdout is the id alone

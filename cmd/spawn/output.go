@@ -15,6 +15,7 @@ import (
 	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/plain"
 	"github.com/spawn/spawn/internal/table"
+	"github.com/spawn/spawn/membrane"
 )
 
 func (s *session) wantsJSON() bool {
@@ -103,4 +104,12 @@ func (s *session) each(names []string, do func(name string) (agent.Status, error
 	return result(s, done, lines...)
 }
 
-func isNow(status agent.Status) string { return status.Name + " is " + status.Summary() }
+func isNow(status agent.Status) string {
+	switch {
+	case status.State == membrane.Unknown && status.Detail == "":
+		return status.Name + " is running"
+	case status.State == membrane.Exited:
+		return status.Name + " has " + status.Summary()
+	}
+	return status.Name + " is " + status.Summary()
+}

@@ -41,7 +41,7 @@ func (s *session) wait(c *cli.Context) error {
 		return err
 	}
 	defer cancel()
-	status, err := s.launcher.Wait(ctx, operands[0], want)
+	status, err := s.launcher.Wait(ctx, operands[0], want, s.note)
 	if err != nil {
 		return err
 	}

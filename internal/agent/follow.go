@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"time"
 
@@ -100,7 +101,7 @@ func (c *calm) holds(l *Look) bool {
 }
 
 // Wait returns when the agent is in that state. Being blocked, or having ended, is an error otherwise.
-func (s *Supervisor) Wait(ctx context.Context, name string, want membrane.State) (Status, error) {
+func (s *Supervisor) Wait(ctx context.Context, name string, want membrane.State, note func(string)) (Status, error) {
 	var rest calm
 	l, err := s.Follow(ctx, name, patient, func(l *Look) (bool, error) {
 		if l.State != membrane.Starting {
@@ -113,8 +114,9 @@ func (s *Supervisor) Wait(ctx context.Context, name string, want membrane.State)
 			return true, l.NotRunning()
 		case l.State == membrane.Blocked:
 			return true, l.AtDialog()
-		case !l.hasRules() && !want.Over() && want != membrane.Unknown:
-			return true, l.Fault(fault.Usage, "%s has no state rules, so %s is never %s; wait for its end with --for exited", l.Provider, name, want)
+		case !l.hasRules() && !want.Over() && want != membrane.Unknown && note != nil:
+			note(fmt.Sprintf("%s has no state rules, so %s is never %s, and this waits until it ends", l.Provider, name, want))
+			note = nil
 		}
 		return false, nil
 	})

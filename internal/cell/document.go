@@ -57,7 +57,9 @@ type lineError struct {
 func parse(path string, data []byte, known keys) (warning string, err error) {
 	root, err := onlyDocument(data)
 	var unknown []string
-	if err == nil && root != nil {
+	if err != nil {
+		err = explain(data, err)
+	} else if root != nil {
 		unknown, err = known.take(root)
 	}
 	if err != nil {
@@ -67,6 +69,20 @@ func parse(path string, data []byte, known keys) (warning string, err error) {
 		warning = fmt.Sprintf("%s: ignoring keys that spawn does not have: %.300s", path, strings.Join(unknown, ", "))
 	}
 	return warning, nil
+}
+
+// explain names the invisible or pasted cause of a syntax error, where there is one.
+func explain(data []byte, err error) error {
+	for _, mistake := range [][2]string{
+		{`(?m)^ *\t`, "this line is indented with a tab; use spaces"},
+		{`:\x{a0}`, "a no-break space follows the colon; type a plain one"},
+		{"(?m)^```", "this line is a Markdown fence; remove it"},
+	} {
+		if at := regexp.MustCompile(mistake[0]).FindIndex(data); at != nil && strings.HasPrefix(err.Error(), "yaml: ") {
+			return lineError{1 + bytes.Count(data[:at[0]], []byte("\n")), errors.New(mistake[1])}
+		}
+	}
+	return err
 }
 
 // locate words an error as FILE:LINE: PROBLEM.

@@ -15,9 +15,10 @@ import (
 )
 
 func main() {
-	log, _ := os.OpenFile(os.Args[0]+".log", os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	self, _ := os.Executable()
+	log, _ := os.OpenFile(self+".log", os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	_, _ = log.WriteString(strings.Join(os.Args[1:], " ") + "\n")
-	if _, err := os.Stat(os.Args[0] + ".broken"); err == nil {
+	if _, err := os.Stat(self + ".broken"); err == nil {
 		os.Exit(1)
 	}
 	args := os.Args[slices.Index(os.Args, "new-tab")+1:]
