@@ -29,6 +29,10 @@ func TestFailureAtStartIsReportedAndSpoilsNothing(t *testing.T) {
 	again := w.Launch("lab")
 	testbed.Contains(t, w.Report(again.PID).Line(), "-m good")
 	testbed.Equal(t, "conversation", again.Conversation, good.Conversation)
+
+	w.With("STANDIN_FIRST=exit 7").Spawn("restart", "lab", "--fresh", "--model", "bad").Exits(1)
+	w.Spawn("restart", "lab").OK()
+	testbed.Contains(t, w.Report(w.Status("lab").PID).Line(), "-m good", good.Conversation)
 }
 
 func TestUnrunnableProgramsAreNamed(t *testing.T) {

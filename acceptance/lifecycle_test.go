@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/testbed"
 	"github.com/spawn/spawn/membrane"
 )
@@ -46,6 +47,8 @@ func TestStoppingAParentSparesTheAgentThatItStarted(t *testing.T) {
 	w.Spawn("stop", "parent").OK()
 	testbed.Equal(t, "the child", w.Status("child").State, membrane.Idle)
 	w.Spawn("stop", "--all").OK("child is stopped")
+	some := w.Spawn("rm", "child", "nobody", "--json").Exits(4, "no agent is named nobody")
+	testbed.Equal(t, "what worked", testbed.Decode[struct{ Done []agent.Status }](some).Done[0].Name, "child")
 }
 
 func TestAnAgentCanRestartItself(t *testing.T) {

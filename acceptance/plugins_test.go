@@ -205,6 +205,8 @@ func TestMembranesFromTheDocsPageWork(t *testing.T) {
 		w.Spawn("doctor", "acme").OK("conformance", "accepted", "state: idle")
 		w.Spawn("-n", "lab", "-p", "acme", "--fresh").OK("lab is idle")
 		w.Spawn("ls").OK("acme")
+		w.Spawn("send", "lab", strings.Repeat("a line that wraps ", 20)).OK()
+		w.Spawn("wait", "lab").OK()
 		w.Spawn("stop", "lab").OK()
 	}
 	path := w.Write(w.Config("membranes", "acme.yaml"), block(t, "membranes.md", "yaml"))

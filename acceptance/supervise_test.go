@@ -252,3 +252,12 @@ func TestListNoticesAChangeAfterAQuietSpell(t *testing.T) {
 	w.Spawn("send", "lab", "ask Go?").OK()
 	testbed.Equal(t, "after output", w.List()[0].State, membrane.Blocked)
 }
+
+func TestTimeoutAfterThePasteSaysWhereTheTextIs(t *testing.T) {
+	w := world(t)
+	w.Provide("stty")
+	w.Write(w.Path("bin", "deaf"), "#!/bin/sh\nstty -echo; printf 'ready>'; sleep 600\n")
+	w.Write(w.Config("membranes", "deaf.yaml"), strings.Replace(testbed.Manifest, "binary: standin", "binary: deaf", 1))
+	w.Launch("lab", "-p", "deaf")
+	w.Spawn("send", "lab", "hello", "--timeout", "1s").Exits(124, "Enter was not pressed")
+}

@@ -39,6 +39,7 @@ func TestWorktreesLetAgentsCommitSideBySideAndLoseNoWork(t *testing.T) {
 	testbed.Equal(t, "the project's folder", git(".", "status", "--porcelain", "--ignored"), "")
 	w.Spawn("restart", "a").OK()
 	testbed.Equal(t, "after a restart", w.Status("a").Dir, dirs["a"])
+	testbed.Equal(t, "another instance", dryRun(w, "a", "--new-instance").Dir, dirs["a"]+"-2")
 	testbed.Equal(t, "from a subfolder", filepath.Base(w.In("sub").Launch("e", "-p", "standin", "--worktree").Dir), "sub")
 
 	w.Write(filepath.Join(dirs["b"], "unsaved"), "work\n")

@@ -1,6 +1,9 @@
+//go:build unix
+
 package tmuxlaunch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -38,7 +41,7 @@ func (t tmux) start(s Session) (Started, error) {
 			return started, err
 		}
 		if err == nil {
-			err = errors.New("tmux made no session, and gave no reason")
+			err = fmt.Errorf("tmux made no session, and gave no reason; check the folder of its socket, %s", cmp.Or(t.Socket, "under $TMUX_TMPDIR"))
 		}
 		switch said := err.Error(); {
 		case time.Now().After(deadline):

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 
+	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/membrane/handoff/receiver"
 )
@@ -19,6 +20,14 @@ var exitCodes = map[fault.Reason]int{
 	fault.NotInstalled:  127,
 }
 
+// partial is the failure of a command that worked for some of its agents.
+type partial struct {
+	error
+	done []agent.Status
+}
+
+func (p partial) Unwrap() error { return p.error }
+
 // exit is the one place where an error is printed, and becomes an exit code.
 // A [receiver.Exit] is a code whose reason has been shown already.
 func (s *session) exit(err error) int {
@@ -30,9 +39,11 @@ func (s *session) exit(err error) int {
 	}
 	failure := fault.Of(err)
 	if s.wantsJSON() {
+		some, _ := errors.AsType[partial](err)
 		_ = printJSON(s, struct {
-			Error *fault.Error `json:"error"`
-		}{failure})
+			Error *fault.Error   `json:"error"`
+			Done  []agent.Status `json:"done,omitempty"`
+		}{failure, some.done})
 	} else {
 		s.note(failure.Message)
 	}

@@ -32,7 +32,11 @@ func (s *session) init(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	launch := cmp.Or(name, ".")
+	if c.App.Command(name) != nil || name == "help" {
+		launch = "--name " + name
+	}
 	return result(s, struct {
 		Path string `json:"path"`
-	}{path}, "wrote "+path+"; `spawn "+cmp.Or(name, ".")+"` launches it")
+	}{path}, "wrote "+path+"; `spawn "+launch+"` launches it")
 }

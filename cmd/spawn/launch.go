@@ -95,7 +95,7 @@ func (s *session) launch(c *cli.Context) error {
 	}
 	if operands := s.line.operands; len(operands) > 1 {
 		return fault.New(fault.Usage, "%q is not a command%s", operands[0], cmp.Or(suggest.Hint(operands[0], commandNames(c.App)),
-			", and a launch takes one CELL; give a first prompt with --prompt, and the agent's arguments after --"))
+			" (`spawn --help` lists them). A launch takes its first prompt with --prompt, and the agent's arguments after --"))
 	} else if len(operands) == 1 {
 		o.Target = operands[0]
 	}

@@ -82,7 +82,7 @@ func (l line) canonical(known []cli.Flag, arg string) (string, error) {
 		return "", fault.New(fault.Usage, "`%s` has no flag %s%s", l.title(), spelled, advice)
 	case takesValue(flag) && value == "" && flag.Names()[0] != "prompt":
 		// An unset shell variable must not turn into a launch with no name, or on this host.
-		return "", fault.New(fault.Usage, "%s has an empty value", spelled)
+		return "", fault.New(fault.Usage, "%s has an empty value; give one, or leave the flag out", spelled)
 	case attached:
 		return "--" + flag.Names()[0] + "=" + value, nil
 	}

@@ -97,7 +97,7 @@ func (s *session) each(names []string, do func(name string) (agent.Status, error
 		}
 	}
 	if err := errors.Join(errs...); err != nil && s.wantsJSON() {
-		return err // stdout holds one document
+		return partial{err, done}
 	} else if err != nil {
 		return errors.Join(err, s.say(lines...))
 	}

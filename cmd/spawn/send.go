@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/spawn/spawn/internal/agent"
+	"github.com/spawn/spawn/internal/fault"
 )
 
 func (s *session) sendCommand() *cli.Command {
@@ -26,6 +27,9 @@ func (s *session) sendCommand() *cli.Command {
 }
 
 func (s *session) send(c *cli.Context) error {
+	if len(s.line.operands) > 2 {
+		return fault.New(fault.Usage, "the text is one argument: put it in quotes")
+	}
 	operands, err := s.line.take(c, 2, 2)
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ func (s *Supervisor) Output(name string) (string, error) {
 	output := s.Store.Output(name)
 	switch {
 	case l.State.Over() && output == "":
-		return "", l.Fault(fault.NotRunning, "%s is not running (%s), and its screen was not kept; `spawn read %[1]s --reply` reads its transcript", name, l.Summary())
+		return "", l.Fault(fault.NotRunning, "%s is not running (%s), and its screen was not kept", name, l.Summary())
 	case l.State.Over():
 	case l.Record.Run.Pane == nil:
 		return "", l.reachable()

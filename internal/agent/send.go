@@ -66,8 +66,7 @@ func (s *Supervisor) Send(ctx context.Context, name string, m Message) (Delivery
 	}
 	transcript := ready.Record.Conversation.Transcript
 	t := &turn{path: transcript, offset: Size(transcript), gist: gist(text)}
-	// From here on a timeout would leave half a message in the box.
-	result, err := s.deliver(context.WithoutCancel(ctx), ready, text, m, t)
+	result, err := s.deliver(ctx, ready, text, m, t)
 	delivery := Delivery{Name: name, Result: result}
 	if unlock(); err == nil && m.Wait {
 		delivery.Reply, err = s.awaitReply(ctx, ready, t, m)

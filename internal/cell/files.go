@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -74,7 +75,8 @@ func Create(p paths.Paths, name string, s Settings) (path string, err error) {
 			body.Dir = here
 		}
 	} else if CheckName(filepath.Base(here)) != nil {
-		body.Name = "agent" // the folder's name would not do
+		words := strings.FieldsFunc(filepath.Base(here), func(r rune) bool { return CheckName(string(r)) != nil })
+		body.Name = cmp.Or(fmt.Sprintf("%.64s", strings.Join(words, "-")), "agent")
 	}
 	data, err := yaml.Marshal(body)
 	if err == nil {

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -28,6 +29,9 @@ func (l *Launcher) Init(name string, s cell.Settings) (path string, err error) {
 	}
 	if _, err := p.Plan(membrane.Request{Model: s.Model, Mode: s.Mode, Args: s.Args}); err != nil {
 		return "", asUsage(err)
+	}
+	if err := checkDir(cmp.Or(s.Dir, ".")); err != nil {
+		return "", err
 	}
 	var present []string
 	if s.Auth == "" {

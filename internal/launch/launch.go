@@ -158,15 +158,19 @@ func (l *Launcher) launchInstance(ctx context.Context, o Order, base sources) (O
 // report deals with a name that is running, which a launch never changes.
 func (l *Launcher) report(o Order, src sources) (Outcome, error) {
 	r := src.last.Record
+	switch {
+	case (src.explicit || src.found) && !samePath(src.cell.Path, r.Cell.Path):
+		return Outcome{}, src.last.Fault(fault.Usage, "%s is running in %s, and not from %s; give this one another --name, or stop that one first", r.Name, r.Dir, src.cell.Path)
+	case o.Worktree && r.Worktree == nil:
+		return Outcome{}, src.last.Fault(fault.Usage, "%s is running without a worktree; stop it first, or add --new-instance", r.Name)
+	}
 	differences := o.Flags.Changes(r.Settings)
 	for _, d := range []struct {
 		flag    string
 		differs bool
 	}{
 		{"--cwd", o.Flags.Dir != "" && !samePath(o.Flags.Dir, r.Settings.Dir)},
-		{"cell", src.explicit && !samePath(src.cell.Path, r.Cell.Path)},
 		{"--fresh", o.Fresh},
-		{"--worktree", o.Worktree && r.Worktree == nil},
 		{"--prompt (which `spawn send` can deliver)", o.Prompt != "" && digest(o.Prompt) != r.Run.Prompt},
 	} {
 		if d.differs {
@@ -228,5 +232,8 @@ func (l *Launcher) Miscarried(run *record.Record) {
 		// A new conversation that got as far as a message is worth more than the old settings.
 		prior := cmp.Or(r.Prior, &record.Record{})
 		r.Stillborn = !r.Conversation.Used || r.Conversation.ID == prior.Conversation.ID
+		if len(r.Loosenings) == 0 {
+			prior.Grant = record.Grant{} // whoever chose to ask has given that up
+		}
 	})
 }

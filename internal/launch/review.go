@@ -46,6 +46,10 @@ func (l *Launcher) CheckUnattended(o Order) error {
 
 // Apply puts the new settings on the record of a run that has ended.
 func (a Amendment) Apply(r *record.Record) {
+	if r.Stillborn && r.Prior != nil {
+		r.Conversation = r.Prior.Conversation
+	}
+	r.Stillborn = false
 	if a.next.Settings.Auth != r.Settings.Auth {
 		r.Billing = nil
 	}

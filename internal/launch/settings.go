@@ -53,28 +53,20 @@ func (j *job) unsetByCell() bool { return j.cell == nil || j.basis.Cell.Digest =
 func (l *Launcher) chooseDir(o Order, j *job, last cell.Settings) (err error) {
 	s := &j.record.Settings
 	here, err := os.Getwd()
+	recalled := false
 	switch {
 	case s.Dir != "":
 	case last.Dir != "":
-		if s.Dir = last.Dir; !samePath(here, s.Dir) {
-			j.note("%s runs in %s, the folder on its record", j.name, s.Dir)
-		}
+		s.Dir, recalled = last.Dir, !samePath(here, last.Dir)
 	case err != nil:
 		return fault.New(fault.Usage, "the current folder is gone (%v); give one with --cwd", err)
 	default:
 		s.Dir = here
 	}
-	if info, err := os.Stat(s.Dir); err != nil || !info.IsDir() {
-		where, problem := "", "is not a folder"
-		if errors.Is(err, fs.ErrNotExist) {
-			problem = "does not exist"
-		} else if err != nil {
-			problem = "cannot be opened: " + errors.Unwrap(err).Error()
-		}
-		if j.cell != nil && j.cell.Dir == s.Dir {
-			where = j.cell.At("cwd") + ": "
-		}
-		return fault.New(fault.Usage, "%sthe folder %s %s; make it, or give another with --cwd", where, s.Dir, problem)
+	if err := checkDir(s.Dir); err != nil && j.cell != nil && j.cell.Dir == s.Dir {
+		return fault.New(fault.BadCell, "%s: %v", j.cell.At("cwd"), err)
+	} else if err != nil {
+		return err
 	}
 
 	j.record.Dir = s.Dir
@@ -84,10 +76,15 @@ func (l *Launcher) chooseDir(o Order, j *job, last cell.Settings) (err error) {
 		j.record.Worktree, j.record.Dir = previous.Worktree, previous.Dir
 	case previous != nil && previous.Worktree != nil:
 		return fault.New(fault.Usage, "%s has a worktree of %s; `spawn rm %[1]s` it before you move the name to another folder", j.name, last.Dir)
-	case o.Worktree:
+	case o.Worktree || j.worktree:
 		if j.record.Worktree, j.record.Dir, err = worktree.Plan(l.Store.Dir, j.name, s.Dir); err != nil {
 			return err
 		}
+	}
+	if recalled && j.record.Worktree != nil {
+		j.note("%s runs in %s, its worktree of the folder on its record", j.name, j.record.Dir)
+	} else if recalled {
+		j.note("%s runs in %s, the folder on its record", j.name, s.Dir)
 	}
 	return nil
 }
@@ -106,4 +103,19 @@ func checkSameAgent(o Order, j *job) error {
 		return nil
 	}
 	return fault.New(fault.Usage, "%s last ran %s; add --fresh to start a new conversation under that name, or pick another name", j.name, was)
+}
+
+func checkDir(dir string) error {
+	var problem string
+	switch info, err := os.Stat(dir); {
+	case errors.Is(err, fs.ErrNotExist):
+		problem = "does not exist"
+	case err != nil:
+		problem = "cannot be opened: " + errors.Unwrap(err).Error()
+	case !info.IsDir():
+		problem = "is not a folder"
+	default:
+		return nil
+	}
+	return fault.New(fault.Usage, "the folder %s %s; make it, or give another with --cwd", dir, problem)
 }

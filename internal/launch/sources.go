@@ -22,7 +22,8 @@ var ErrNothingToLaunch = errors.New("nothing to launch")
 // sources are where a launch's settings come from.
 type sources struct {
 	name     string
-	instance int // the N of NAME-N
+	instance int  // the N of NAME-N
+	worktree bool // NAME has one, so NAME-N gets its own
 
 	flags    cell.Settings
 	cell     *cell.Cell
@@ -128,8 +129,9 @@ func (l *Launcher) recall(o Order, src *sources) (err error) {
 		return err
 	}
 	src.basis = src.last.Record
-	// After a failed start, `--name X` begins anew, while a bare `X` can only mean "try again".
-	if r := src.basis; r.Stillborn && !src.running() && !o.Again && (r.Prior != nil || o.Target != src.name) {
+	// A failed start gives way to the run before it. With none, `--name X` begins anew,
+	// while a restart or a bare `X` can only mean "try again".
+	if r := src.basis; r.Stillborn && !src.running() && (r.Prior != nil || !o.Again && o.Target != src.name) {
 		src.basis = r.Prior
 	}
 	if r := src.basis; r != nil && !src.running() && o.Fresh && o.Flags.Provider != "" && o.Flags.Provider != r.Settings.Provider && !o.Again {
@@ -150,7 +152,7 @@ func (l *Launcher) recallCell(o Order, src *sources, r *record.Record) (err erro
 		return nil
 	}
 	if src.cell, err = cell.Load(r.Cell.Path, l.Paths.Home); err != nil {
-		return fmt.Errorf("%w\n%s was launched from that cell; mend it, give another with --cell, or forget the name with `spawn rm %[2]s`", err, r.Name)
+		return fmt.Errorf("%w\n%s was launched from that cell; mend it, or once %[2]s has stopped, launch it from another with `spawn --name %[2]s --cell FILE`", err, r.Name)
 	}
 	return nil
 }
@@ -161,7 +163,7 @@ func (l *Launcher) nextInstance(o Order, src sources, n int) (sources, error) {
 		if err := l.recallCell(o, &src, base); err != nil {
 			return src, err
 		}
-		src.basis = &record.Record{Settings: base.Settings}
+		src.basis, src.worktree = &record.Record{Settings: base.Settings}, base.Worktree != nil
 	} else if !fault.Is(err, fault.NoSuchAgent) {
 		return src, err
 	}

@@ -34,7 +34,7 @@ func (m Manager) Stop(name string) (agent.Status, error) {
 	}
 	status, wasRunning, err := m.stop(name)
 	if err == nil && !wasRunning && !viaUnit {
-		err = status.NotRunning()
+		err = status.Fault(fault.NotRunning, "%s is not running (%s), so there was nothing to stop", name, status.Summary())
 	}
 	return status, err
 }
