@@ -144,3 +144,13 @@ func TestMissingSocketFolderIsAnError(t *testing.T) {
 	w.With("TMUX="+w.Path("gone", "socket")+",1,0").Spawn("-d", "-n", "lab", "-p", "standin").Exits(1, "gone")
 	testbed.Equal(t, "records", len(w.List()), 0)
 }
+
+func TestExitCodeIsKeptWhenSpawnsBinaryHasGone(t *testing.T) {
+	w := world(t)
+	temporary := w.Write(w.Path("go-run", "spawn"), w.Read(w.Path("bin", "spawn")))
+	w.Run(temporary, "-n", "lab", "-p", "standin").OK()
+	testbed.Must(t, os.Remove(temporary))
+	w.Tmux("send-keys", "-t", "=lab:", "exit 3", "Enter")
+	awaitNoSessions(w)
+	testbed.Equal(t, "status", w.Status("lab").Summary(), "exited with code 3")
+}

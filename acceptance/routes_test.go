@@ -85,6 +85,11 @@ func TestDetachFromInsideTmuxMakesASessionAndAttachSwitches(t *testing.T) {
 	terminal := w.Terminal("tmux", "new-session", "-s", "mine", "spawn -d --name lab -p standin && spawn attach lab; exec sh")
 	terminal.Expect("[lab]", "ready>")
 	testbed.Equal(t, "sessions", w.Sessions(), []string{"lab", "mine"})
+
+	w.Launch("other", "-p", "standin")
+	w.Tmux("new-session", "-d", "spawn other; a=$?; spawn attach other; echo $a $? >codes")
+	testbed.Equal(t, "exit codes in a session that nobody watches", w.Await("codes"), "0 2\n")
+	testbed.Equal(t, "the person's session", w.Tmux("list-clients", "-F", "#{session_name}"), "lab")
 }
 
 func TestWithoutTmuxANamedAgentRunsInPlaceOnRecord(t *testing.T) {

@@ -26,7 +26,9 @@ type Session struct {
 	// Notify is a shell command that the server runs when the pane dies. The pane
 	// stays until that closes it, so that its status and output can be saved.
 	Notify string
-	// NotifyOnTitle also runs it when the digits in the pane's title change,
+	// StatusFile gets the Mark and the exit status if Notify fails, and the pane then closes.
+	StatusFile string
+	// NotifyOnTitle also runs Notify when the digits in the pane's title change,
 	// and again on each new title until AcknowledgeTitle.
 	NotifyOnTitle bool
 	// Under is a command to run tmux under, in case the call starts the server.

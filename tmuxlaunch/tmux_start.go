@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"al.essio.dev/pkg/shellescape"
 )
 
 const (
@@ -18,7 +20,8 @@ const (
 	titleDigits    = "#{s/[^0-9]//:pane_title}"
 
 	// A failing job would print into the user's pane, and a pane that nobody closes would linger.
-	onDeath = `run-shell -b '#{@spawn-notify} >/dev/null 2>&1 || tmux kill-pane -t #{pane_id} 2>/dev/null || true'`
+	onDeath = `run-shell -b '#{@spawn-notify} >/dev/null 2>&1 || ` +
+		`( echo #{@spawn-mark} #{pane_dead_status} >#{@spawn-status}; tmux kill-pane -t #{pane_id} ) 2>/dev/null || true'`
 	onTitle = `if-shell -F '#{!=:` + titleDigits + `,#{@spawn-title}}' "run-shell -b '#{@spawn-notify} >/dev/null 2>&1 || true'"`
 
 	// Before 3.6, a tmux built with utempter misses about one exit in twenty, and runs
@@ -74,6 +77,7 @@ func (t tmux) creation(create []string, s Session) [][]string {
 		{"if-shell", "-F", isMade, "", "run-shell -t " + session + " -C '#{W:#{P:#{?" + isMade + ",select-window -t #{pane_id} ; select-pane -t #{pane_id},}}}'"},
 		{"set-option", "-p", "@spawn-mark", s.Mark},
 		{"set-option", "-p", "@spawn-notify", s.Notify},
+		{"set-option", "-p", "@spawn-status", shellescape.Quote(s.StatusFile)},
 		{"set-option", "-pF", "@spawn-reaper", reaper},
 		{"set-option", "-p", "remain-on-exit", "on"},
 		{"set-option", "-pq", "allow-set-title", "on"},

@@ -26,8 +26,8 @@ func (s *session) attachCommand() *cli.Command {
 			} else if l.State.Over() {
 				return l.NotRunning()
 			}
-			if !s.inTerminal && os.Getenv("TMUX") == "" {
-				return fault.New(fault.Usage, "attach needs a terminal; `spawn read %s` prints the screen", operands[0])
+			if !s.inTerminal && os.Getenv("TMUX") == "" || s.launcher.Caller.Unwatched() {
+				return fault.New(fault.Usage, "attach needs a terminal that somebody is at; `spawn read %s` prints the screen", operands[0])
 			}
 			return s.attach(operands[0], false)
 		}),

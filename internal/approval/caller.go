@@ -141,6 +141,16 @@ func (c *Caller) NotPerson() string {
 	return ""
 }
 
+// Unwatched reports that the caller is in a tmux session with no client. A switch
+// of client from there would take over somebody else's terminal.
+func (c *Caller) Unwatched() bool {
+	if os.Getenv("TMUX") == "" {
+		return false
+	}
+	_, view, err := c.Pane()
+	return err == nil && !view.Attached
+}
+
 // Pane returns the tmux pane that the caller runs in, whatever the variables claim.
 func (c *Caller) Pane() (tmuxlaunch.Pane, tmuxlaunch.View, error) {
 	c.identify()

@@ -19,7 +19,10 @@ import (
 func (l *Launcher) execute(o Order, j *job, unlock func()) (placed bool, err error) {
 	launch := membrane.Launch{
 		Plan: j.plan, Route: j.route, Self: j.self, Server: j.server, Note: l.Note,
-		Session: tmuxlaunch.Session{Name: j.name, Owner: digest(l.Store.Dir), Mark: j.record.Run.Mark, NotifyOnTitle: j.provider.Spec.Store.InTitle},
+		Session: tmuxlaunch.Session{
+			Name: j.name, Owner: digest(l.Store.Dir), Mark: j.record.Run.Mark,
+			StatusFile: l.Store.StatusFile(j.name), NotifyOnTitle: j.provider.Spec.Store.InTitle,
+		},
 	}
 	if j.route.Way != membrane.InPlace {
 		if launch.SocketDir, err = l.Paths.Sockets(); err != nil {

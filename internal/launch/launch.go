@@ -189,7 +189,7 @@ func (l *Launcher) report(o Order, src sources) (Outcome, error) {
 	if o.PrintID != nil {
 		o.PrintID(r.Conversation.ID)
 	}
-	attach := l.Terminal && !o.Detach && !o.Scripted && r.Run.Pane != nil
+	attach := l.Terminal && !o.Detach && !o.Scripted && r.Run.Pane != nil && !l.Caller.Unwatched()
 	return Outcome{Status: src.last.Status, Existed: true, Attach: attach, Way: r.Run.Way}, nil
 }
 

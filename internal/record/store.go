@@ -46,6 +46,20 @@ func (s *Store) File(name string) string { return s.path(name, "record.json") }
 // FilesDir is where a membrane's files for this name go.
 func (s *Store) FilesDir(name string) string { return s.path(name, "files") }
 
+// StatusFile is where a pane leaves its exit status when spawn's binary has gone, as after `go run` or an upgrade.
+func (s *Store) StatusFile(name string) string { return s.path(name, "status") }
+
+// LeftStatus returns the exit code that this run left there, or nil.
+func (s *Store) LeftStatus(r *Record) *int {
+	data, _ := os.ReadFile(s.StatusFile(r.Name))
+	var mark string
+	var code int
+	if _, err := fmt.Sscan(string(data), &mark, &code); err != nil || mark != r.Run.Mark {
+		return nil
+	}
+	return &code
+}
+
 func (s *Store) pidFile(pid int) string { return filepath.Join(s.Dir, "pids", strconv.Itoa(pid)) }
 
 // Names lists the names that may have a record, in order.

@@ -52,7 +52,7 @@ var spec = membrane.Spec{
 	Rules: []membrane.Rule{
 		{State: membrane.Working, Screen: box + `.*Ctrl\+c:cancel.*\z`, Lines: 2},
 		{State: membrane.Working, Screen: `\[stop\]\n(?:.*\n){1,4}  ╭─.*\n(?:  │.*\n)+` + box + `.*\z`, Title: `^[⠀-⣿]`, Lines: 12},
-		{State: membrane.Starting, Screen: `^ *\S? ?Connecting(\.\.\.|…)`, Status: `^$`},
+		{State: membrane.Starting, Screen: `^ *\S? ?Connecting(\.\.\.|…)`, Status: `^$`, Detail: "connecting; is it logged in?"},
 		{State: membrane.Idle, Screen: box + `.*\z`, Lines: 2, Status: `^open$`},
 		{
 			State:  membrane.Blocked,
