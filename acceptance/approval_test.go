@@ -58,6 +58,7 @@ func TestNoAskNeedsAPerson(t *testing.T) {
 
 func TestATerminalFromTmuxIsAPersonsOnlyWhileAttached(t *testing.T) {
 	w := world(t)
+	w.Tmux("new-session", "-d", "-s", "keep")
 	for i, prefix := range []string{"", "env -u TMUX -u TMUX_PANE "} {
 		w.Tmux("new-session", "-d", fmt.Sprintf("%s%slab; echo $? >detached%d", prefix, noAsk, i))
 		testbed.Equal(t, "with nobody attached", w.Await(fmt.Sprint("detached", i)), "5\n")

@@ -120,7 +120,7 @@ func TestShellTakesTextAsTyped(t *testing.T) {
 	w.Spawn("send", "demo", "x", "--wait").Exits(2, "no state rules")
 	w.Spawn("wait", "demo", "--timeout", "50ms").Exits(124, "never idle")
 	w.Spawn("read", "demo", "--reply").Exits(2, "transcripts")
-	w.Spawn("send", "demo", `i=0; while [ $i -lt 200 ]; do i=$((i+1)); echo line $i; done; exit 4`).OK()
+	w.Spawn("send", "demo", `i=0; while [ $i -lt 200 ]; do i=$((i+1)); echo line $i; done; sleep 0.1; exit 4`).OK()
 	w.Spawn("wait", "demo", "--for", "exited").OK()
 	w.Spawn("read", "demo").OK("line 1\n", "line 200")
 }

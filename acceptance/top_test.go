@@ -37,7 +37,7 @@ func TestTopDrivesAnAgent(t *testing.T) {
 	terminal.Expect("answered yes to beta")
 	testbed.Equal(t, "keys", w.Answers(pid), "y")
 
-	terminal.Type("swork 2s\r")
+	terminal.Type("swork 4s\r")
 	testbed.Eventually(t, "the notice that it has finished", func() bool { return strings.Contains(terminal.Raw(), "]9;spawn: beta is idle") })
 	terminal.Type("a")
 	terminal.Expect("[beta]")

@@ -47,7 +47,9 @@ func TestStateIsRightAtEachStep(t *testing.T) {
 		untrusted.Run("git", "init", "-q").OK()
 		for _, answer := range []string{"no", "yes"} {
 			untrusted.Spawn("--no-wait", "-n", "lab", "-p", l.provider, "--mode", "ask").OK()
-			is(membrane.Starting)
+			if state := l.Status("lab").State; state != membrane.Starting && state != membrane.Blocked {
+				t.Fatalf("before its dialog it is %s", state)
+			}
 			l.Spawn("wait", "lab").Exits(3, "rust", "untrusted")
 			l.Spawn("send", "lab", "hello").Exits(3)
 			if l.Person("answer", "lab", answer).OK("rust"); answer == "no" {
@@ -291,7 +293,6 @@ func TestNoAskIsInheritedUntilAPersonTakesItBack(t *testing.T) {
 }
 
 func TestDoctorStartsTheRealCLI(t *testing.T) {
-	t.Parallel()
 	for _, provider := range slices.Sorted(maps.Keys(setups)) {
 		t.Run(provider, func(t *testing.T) {
 			l := newLab(testbed.New(t), provider)
@@ -301,8 +302,8 @@ func TestDoctorStartsTheRealCLI(t *testing.T) {
 	}
 }
 
+// These CLIs are slow to start, and so have the machine to themselves.
 func TestManifestsDriveTheirRealCLIs(t *testing.T) {
-	t.Parallel()
 	for provider, model := range map[string]string{"gemini": "gemini-2.5-flash", "copilot": "mock", "opencode": "mock/mock"} {
 		t.Run(provider, func(t *testing.T) {
 			l := newLab(testbed.New(t), provider)

@@ -46,6 +46,9 @@ func (m Manager) Run(ctx context.Context, name string) error {
 	var said string
 	l, err := m.Follow(ctx, name, unhurried, func(l *agent.Look) (bool, error) {
 		proc.ReapOrphans()
+		if l.State == membrane.Stopped && m.restarted(l) {
+			return false, nil
+		}
 		if l.State != membrane.Starting {
 			m.Providers.Trim()
 		}
@@ -68,8 +71,6 @@ func (m Manager) Run(ctx context.Context, name string) error {
 		return err
 	case err != nil:
 		return err
-	case l.State == membrane.Stopped && m.restarted(l):
-		return m.Run(ctx, name)
 	case !l.Failed():
 		return nil
 	}

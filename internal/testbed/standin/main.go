@@ -147,6 +147,7 @@ func (a agent) obey(prompt string) {
 	case "exit":
 		code, _ := strconv.Atoi(rest)
 		fmt.Printf("\r\nstandin leaves with %d\r\n", code)
+		time.Sleep(50 * time.Millisecond) // Debian's tmux 3.3a can lose what is printed at the very end
 		os.Exit(code)
 	case "interrupted":
 		interrupt := make(chan os.Signal, 1)
