@@ -31,9 +31,9 @@ tasks:
     desc: Install the pinned agent CLIs into e2e/clis
     dir: e2e/clis
     # grok's install script would otherwise write to ~/.grok.
-    cmd: GROK_HOME="$PWD/node_modules/.grok" npm ci
+    cmd: GROK_HOME="$PWD/node_modules/.grok" npm install
     status:
-      - test node_modules/.package-lock.json -nt package-lock.json
+      - test node_modules/.package-lock.json -nt package.json
 
   e2e:
     desc: Test against the real agent CLIs, systemd, sshd and Wine
