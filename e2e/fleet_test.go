@@ -152,8 +152,8 @@ func TestEveryKindOfBadHostGetsARow(t *testing.T) {
 	good.Launch("lab", "-p", "standin")
 	n.listen("hangs")
 	n.Write(n.Config("config.yaml"), "hosts: [hangs, "+strings.Join(hosts, ", ")+"]\n")
-	rows := n.List("--all-hosts", "--timeout", "15s")
-	testbed.Equal(t, "the host that hangs", rows[0], agent.Status{Host: "hangs", State: membrane.Unknown, Detail: "no answer within 15s"})
+	rows := n.List("--all-hosts", "--timeout", "9s")
+	testbed.Equal(t, "the host that hangs", rows[0], agent.Status{Host: "hangs", State: membrane.Unknown, Detail: "no answer within 9s"})
 	for i, row := range rows[1:] {
 		testbed.Equal(t, "a row", []string{row.Host, row.Name, string(row.State)}, []string{hosts[i], "lab", "idle"})
 	}
