@@ -113,9 +113,13 @@ func (server *server) query(g gaze) error {
 func (s *Supervisor) judge(l *Look, unreachable error, serverDown func() bool) {
 	run := l.Record.Run
 	process, alive := run.Process.Find()
+	var left *int
+	if !alive {
+		left = s.Store.LeftStatus(l.Record)
+	}
 	switch ownPane := run.Way == membrane.InTmux; {
-	case !alive && s.Store.LeftStatus(l.Record) != nil:
-		s.settle(l, record.End{State: membrane.Exited, ExitCode: s.Store.LeftStatus(l.Record)})
+	case left != nil:
+		s.settle(l, record.End{State: membrane.Exited, ExitCode: left})
 	case run.Pane != nil && !l.view.Found && (ownPane || !alive) && serverDown(), run.Process.Rebooted():
 		s.settle(l, record.End{State: membrane.Lost, Detail: "its tmux server or its machine went down"})
 	case ownPane && unreachable == nil && !l.view.Found:

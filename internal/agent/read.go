@@ -1,9 +1,8 @@
 package agent
 
 import (
-	"strings"
-
 	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/membrane"
 )
 
 // Output returns the agent's screen with its scrollback, or what was kept of them when it ended.
@@ -22,7 +21,7 @@ func (s *Supervisor) Output(name string) (string, error) {
 	default:
 		output, err = l.Record.Run.Pane.History()
 	}
-	return tidy(output), err
+	return membrane.ParseScreen(output).Text, err
 }
 
 // Screen is Output without the scrollback of an agent that is running.
@@ -32,14 +31,6 @@ func (s *Supervisor) Screen(name string) (string, error) {
 		return s.Output(name)
 	}
 	return l.Screen.Text, nil
-}
-
-func tidy(output string) string {
-	lines := strings.Split(output, "\n")
-	for i, line := range lines {
-		lines[i] = strings.TrimRight(line, " ")
-	}
-	return strings.TrimRight(strings.Join(lines, "\n"), "\n")
 }
 
 // Reply returns what the agent last said, from its transcript.
