@@ -158,12 +158,12 @@ func TestDeadPaneIsNeverPastedInto(t *testing.T) {
 	w := world(t)
 	w.Tmux("new-session", "-d", "-s", "keep")
 	pid := w.Launch("lab", "-p", "standin").PID
-	r, err := (&record.Store{Dir: w.State()}).Load("lab")
+	r, err := record.Store{Dir: w.State()}.Load("lab")
 	testbed.Must(t, err)
 	w.Tmux("set-hook", "-p", "-t", r.Run.Pane.ID, "pane-died", "")
 	w.Kill(pid)
 	testbed.Eventually(t, "the dead pane", func() bool { return w.Tmux("display-message", "-p", "-t", r.Run.Pane.ID, "#{pane_dead}") == "1" })
-	testbed.Equal(t, "a paste that comes too late", errors.Is(r.Run.Pane.Paste("x"), tmuxlaunch.ErrPaneGone), true)
+	testbed.Equal(t, "a paste that comes too late", errors.Is(tmuxlaunch.Client{Env: w.Environ()}.Paste(t.Context(), *r.Run.Pane, "x"), tmuxlaunch.ErrPaneGone), true)
 	w.Spawn("send", "lab", "hello").Exits(4)
 	testbed.Equal(t, "sessions", w.Sessions(), []string{"keep"})
 }

@@ -4,7 +4,6 @@ package bench
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,10 +20,7 @@ import (
 	"github.com/spawn/spawn/membrane"
 )
 
-func TestMain(m *testing.M) {
-	flag.DurationVar(&rest, "rest", 10*time.Millisecond, "the pause before each timed run")
-	testbed.Main(m)
-}
+func TestMain(m *testing.M) { testbed.Main(m) }
 
 // contender is a command whose arguments may depend on the round. after, if set, is not timed.
 type contender struct {
@@ -37,9 +33,6 @@ func fixed(w *testbed.World, args ...string) contender {
 	return contender{world: w, args: func(int) []string { return args }}
 }
 
-// rest comes before each timed run, which then meets an idle machine, as a user's command does.
-var rest time.Duration
-
 // race runs the contenders in turn, so that each meets the same machine, and returns their median times in ms.
 func race(rounds int, contenders ...contender) []float64 {
 	samples := make([][]float64, len(contenders))
@@ -47,12 +40,12 @@ func race(rounds int, contenders ...contender) []float64 {
 		for i, c := range contenders {
 			args := c.args(round)
 			cmd := c.world.Command(args[0], args[1:]...)
-			time.Sleep(rest)
 			began := time.Now()
 			if out, err := cmd.CombinedOutput(); err != nil {
 				c.world.TB.Fatalf("%s: %v\n%s", args, err, out)
 			}
-			if samples[i] = append(samples[i], time.Since(began).Seconds()*1000); c.after != nil {
+			samples[i] = append(samples[i], time.Since(began).Seconds()*1000)
+			if c.after != nil {
 				c.after(round)
 			}
 		}
@@ -105,12 +98,12 @@ func BenchmarkLaunch(b *testing.B) {
 	}
 	crowded.Launch("model", "-p", "claude")
 	crowded.Spawn("stop", "model").OK()
-	store := &record.Store{Dir: crowded.State()}
+	store := record.Store{Dir: crowded.State()}
 	stored, err := store.Load("model")
 	testbed.Must(b, err)
 	for i := range 1000 {
 		stored.Name = fmt.Sprint("old", i)
-		testbed.Must(b, errors.Join(store.Stage(stored, nil), store.Begin(stored.Name, stored.Run)))
+		testbed.Must(b, errors.Join(store.Stage(stored, nil), store.Begin(b.Context(), stored.Name, stored.Run)))
 	}
 	for i := range 50 {
 		plugged.Plugin(fmt.Sprint("unused", i))

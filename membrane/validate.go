@@ -6,6 +6,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 )
@@ -21,6 +22,12 @@ func (s Spec) Validate() error {
 	check := func(ok bool, problem string) {
 		if !ok {
 			problems = append(problems, errors.New(problem))
+		}
+	}
+	compiles := func(where string, patterns ...string) {
+		for _, pattern := range patterns {
+			_, err := syntax.Parse(pattern, syntax.Perl)
+			check(err == nil, fmt.Sprint(where, err))
 		}
 	}
 	check(ValidName(s.Name), fmt.Sprintf("name: %q must be lower-case letters, digits and dashes", s.Name))
@@ -39,21 +46,21 @@ func (s Spec) Validate() error {
 		where := fmt.Sprintf("no_ask %d: ", i+1)
 		check(len(l.Flags)+len(l.Env) > 0, where+"needs flags or env")
 		check(!slices.ContainsFunc(l.Flags, func(f string) bool { return len(f) < 2 || f[0] != '-' }), where+"a flag starts with a dash")
-		for _, pattern := range []string{l.Value, l.Except, l.Undone} {
-			_, err := regexp.Compile(pattern)
-			check(err == nil, fmt.Sprint(where, err))
-		}
+		compiles(where, l.Value, l.Except, l.Undone)
 	}
 	for i, rule := range s.Rules {
 		where := fmt.Sprintf("rule %d: ", i+1)
 		check(slices.Contains(States, rule.State) && !rule.State.Over(), where+"state must be starting, idle, working, blocked or unknown")
 		check(rule.Status+rule.Title+rule.Screen != "", where+"needs a status, title or screen to match")
 		check(len(rule.Yes)+len(rule.No) == 0 || rule.State == Blocked && rule.Screen != "", where+"only a blocked rule with a screen can have yes and no")
+		compiles(where, rule.Status, rule.Title, rule.Screen)
 	}
-	reader, err := NewReader(s)
-	check(reader.box == nil || reader.box.NumSubexp() > 0, "input.box: needs a group for the text in the box")
+	compiles("input.box: ", s.Input.Box)
+	if box, err := syntax.Parse(s.Input.Box, syntax.Perl); err == nil && s.Input.Box != "" {
+		check(box.MaxCap() > 0, "input.box: needs a group for the text in the box")
+	}
 	check(!s.Input.Queues || s.Input.Box != "", "input.queues: needs input.box")
-	return errors.Join(append(problems, err)...)
+	return errors.Join(problems...)
 }
 
 func (a Args) validate(check func(bool, string)) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spawn/spawn/internal/engine"
 	"github.com/spawn/spawn/membrane"
 	"github.com/spawn/spawn/membrane/manifest"
 	"github.com/spawn/spawn/membrane/membranetest"
@@ -20,7 +21,7 @@ import (
 
 func shipped() map[string]membrane.Membrane {
 	all := map[string]membrane.Membrane{}
-	for _, m := range []membrane.Membrane{claude.New(), codex.New(), grok.New(), antigravity.New(), shell.New()} {
+	for _, m := range []membrane.Membrane{claude.New(), codex.New(), grok.New(), antigravity.New(), shell.New("sh")} {
 		all[m.Describe().Name] = m
 	}
 	files, _ := manifests.Files.ReadDir(".")
@@ -127,7 +128,7 @@ func TestEverySpellingOfNoAskIsCaughtAndOrdinaryArgumentsAreNot(t *testing.T) {
 		"opencode": {loosen: []string{"--auto", "--yolo", "--dangerously-skip-permissions"}},
 	} {
 		spec := shipped()[provider].Describe()
-		caught := func(args ...string) bool { return len(spec.Loosenings("", "", args, nil)) > 0 }
+		caught := func(args ...string) bool { return len(engine.Loosenings(spec, "", "", args, nil)) > 0 }
 		for _, line := range slices.Concat(c.loosen, c.ordinary, []string{"--model x"}) {
 			if got := caught(strings.Fields(line)...); got != slices.Contains(c.loosen, line) {
 				t.Errorf("%s %s: caught is %t", provider, line, got)
@@ -151,7 +152,7 @@ func TestSandboxesAndVariablesAreClassified(t *testing.T) {
 		{"copilot", "", "COPILOT_ALLOW_ALL", "true", true},
 		{"claude", "", "RUST_LOG", "--yolo", false},
 	} {
-		if got := len(shipped()[c.provider].Describe().Loosenings("", c.sandbox, nil, map[string]string{c.name: c.value})) > 0; got != c.want {
+		if got := len(engine.Loosenings(shipped()[c.provider].Describe(), "", c.sandbox, nil, map[string]string{c.name: c.value})) > 0; got != c.want {
 			t.Errorf("%+v: caught is %t", c, got)
 		}
 	}

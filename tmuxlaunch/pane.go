@@ -1,9 +1,6 @@
 package tmuxlaunch
 
-import (
-	"os"
-	"os/exec"
-)
+import "context"
 
 // Pane addresses one pane. Ids start again with each server, so every operation
 // also checks the pane's process and mark, and touches no pane that differs.
@@ -65,45 +62,70 @@ type View struct {
 
 // Start makes the session. If the Owner's session outlived its command because
 // somebody added panes to it, the command gets a new window there.
-func (s Server) Start(session Session) (Started, error) {
-	started, err := s.dialect().start(session)
+func (c Client) Start(ctx context.Context, s Server, session Session) (Started, error) {
+	started, err := c.dialect(s).start(ctx, session)
 	if err != nil {
-		if version, tooOld := s.Version(); version != "" && tooOld != nil {
+		if version, tooOld := c.Version(ctx, s); version != "" && tooOld != nil {
 			return started, tooOld
 		}
 	}
 	return started, err
 }
 
-// Look answers queries about panes of this server, in their order and in one call.
-func (s Server) Look(queries ...Query) ([]View, error) { return s.dialect().look(queries) }
+// Look answers queries about panes of one server, in their order and in one call.
+func (c Client) Look(ctx context.Context, s Server, queries ...Query) ([]View, error) {
+	return c.dialect(s).look(ctx, queries)
+}
 
-// Current returns the pane that this process's environment names.
-func (s Server) Current() (Pane, View, error) { return s.dialect().current() }
+// Current returns the pane that the caller's environment names.
+func (c Client) Current(ctx context.Context) (Pane, View, error) {
+	server, err := c.Find()
+	if err != nil {
+		return Pane{}, View{}, err
+	}
+	return c.dialect(server).current(ctx)
+}
 
 // History returns the pane's scrollback and screen as plain text.
-func (p Pane) History() (string, error) { return p.Server.dialect().history(p) }
+func (c Client) History(ctx context.Context, p Pane) (string, error) {
+	return c.dialect(p.Server).history(ctx, p)
+}
 
 // Paste delivers text as one bracketed paste.
-func (p Pane) Paste(text string) error { return p.Server.dialect().paste(p, text) }
+func (c Client) Paste(ctx context.Context, p Pane, text string) error {
+	return c.dialect(p.Server).paste(ctx, p, text)
+}
 
 // Press sends keys, by tmux's names for them, to this pane alone.
-func (p Pane) Press(keys ...string) error { return p.Server.dialect().press(p, keys) }
+func (c Client) Press(ctx context.Context, p Pane, keys ...string) error {
+	return c.dialect(p.Server).press(ctx, p, keys)
+}
 
 // AcknowledgeTitle ends the notifications for the title that the pane has now.
-func (p Pane) AcknowledgeTitle() error { return p.Server.dialect().acknowledgeTitle(p) }
+func (c Client) AcknowledgeTitle(ctx context.Context, p Pane) error {
+	return c.dialect(p.Server).acknowledgeTitle(ctx, p)
+}
 
 // Close removes the pane, if it is still there.
-func (p Pane) Close() error { return p.Server.dialect().close(p) }
+func (c Client) Close(ctx context.Context, p Pane) error { return c.dialect(p.Server).close(ctx, p) }
 
-// AttachCommand returns the command that shows the pane on this terminal. Inside
-// the pane's own server it switches the client and returns at once.
-func (p Pane) AttachCommand() (cmd *exec.Cmd, switches bool) {
-	switches = os.Getenv("TMUX") != "" && enclosingSocket() == p.Server.Socket
-	c := p.Server.dialect().attach(p, switches)
-	cmd = exec.Command(p.Server.program(), c.args...)
-	if cmd.Env = append(os.Environ(), c.env...); !switches {
-		cmd.Env = append(cmd.Env, "TMUX=") // tmux refuses to nest otherwise
+// Attachment is a command that shows a pane on the terminal that it is run on.
+type Attachment struct {
+	Path string
+	Args []string
+	Env  []string
+	// Switches means that the caller is inside the pane's own server, so that the command
+	// only switches the client, and returns at once.
+	Switches bool
+}
+
+// Attachment returns the command for a pane.
+func (c Client) Attachment(p Pane) Attachment {
+	switches := c.Inside() && c.enclosingSocket() == p.Server.Socket
+	attach := c.dialect(p.Server).attach(p, switches)
+	env := c.env().With(attach.env...)
+	if !switches {
+		env = env.With("TMUX=") // tmux refuses to nest otherwise
 	}
-	return cmd, switches
+	return Attachment{Path: connection{c, p.Server}.program(), Args: attach.args, Env: env, Switches: switches}
 }

@@ -4,23 +4,26 @@
 package tmuxlaunch
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/spawn/spawn/internal/child"
+	"github.com/spawn/spawn/internal/environ"
 )
 
 var (
 	// ErrNotInstalled means that there is no tmux on PATH.
 	ErrNotInstalled = errors.New("tmux is not installed")
+	// ErrNoAnswer means that the server took too long, as one that is suspended does.
+	ErrNoAnswer = errors.New("tmux did not answer")
 	// ErrForeignSession means that the name belongs to a session of someone else's.
 	ErrForeignSession = errors.New("the session is not spawn's")
 	// ErrPaneGone means that a pane has closed, died or been given to another process.
@@ -29,8 +32,18 @@ var (
 	ErrInputOff = errors.New("input to its tmux pane is turned off (`tmux select-pane -e` turns it on)")
 )
 
-// patience bounds each call, so that a stopped server cannot hang its callers.
-const patience = 20 * time.Second
+// callTimeout bounds each call, so that a suspended server cannot hang a caller that has no deadline.
+const callTimeout = 20 * time.Second
+
+// Client runs tmux for one caller.
+type Client struct {
+	// Env is the caller's environment. tmux gets only its basic part, since a new server hands its own to every pane.
+	Env []string
+	// Timeout bounds each call, if it is not 0, in place of the usual limit.
+	Timeout time.Duration
+}
+
+func (c Client) env() environ.List { return c.Env }
 
 // Server is a tmux server, which need not be running yet.
 type Server struct {
@@ -40,32 +53,35 @@ type Server struct {
 
 // dialect is what differs between tmux and psmux.
 type dialect interface {
-	start(Session) (Started, error)
-	look([]Query) ([]View, error)
-	current() (Pane, View, error)
-	history(Pane) (string, error)
-	paste(Pane, string) error
-	press(Pane, []string) error
-	acknowledgeTitle(Pane) error
-	close(Pane) error
+	start(context.Context, Session) (Started, error)
+	look(context.Context, []Query) ([]View, error)
+	current(context.Context) (Pane, View, error)
+	history(context.Context, Pane) (string, error)
+	paste(context.Context, Pane, string) error
+	press(context.Context, Pane, []string) error
+	acknowledgeTitle(context.Context, Pane) error
+	close(context.Context, Pane) error
 	attach(p Pane, inside bool) call
-	globalEnv() (string, error)
+	globalEnv(context.Context) (string, error)
 	oldest() [2]int
 }
 
-// Find returns the server that a plain `tmux` would reach from here.
-func Find() (Server, error) {
+// Inside reports whether the caller runs inside tmux.
+func (c Client) Inside() bool { return c.env().Get("TMUX") != "" }
+
+// Find returns the server that a plain `tmux` of the caller's would reach.
+func (c Client) Find() (Server, error) {
 	for _, name := range programs {
-		if binary, err := exec.LookPath(name); err == nil {
-			return Server{Binary: binary, Socket: enclosingSocket()}, nil
+		if binary := c.env().Find(name); binary != "" {
+			return Server{Binary: binary, Socket: c.enclosingSocket()}, nil
 		}
 	}
 	return Server{}, ErrNotInstalled
 }
 
 // Version returns what the program calls itself, and an error if it is too old.
-func (s Server) Version() (string, error) {
-	out, err := s.run(call{args: []string{"-V"}})
+func (c Client) Version(ctx context.Context, s Server) (string, error) {
+	out, err := connection{c, s}.run(ctx, call{args: []string{"-V"}})
 	if err != nil {
 		return "", err
 	}
@@ -76,30 +92,28 @@ func (s Server) Version() (string, error) {
 	}
 	major, _ := strconv.Atoi(number[1])
 	minor, _ := strconv.Atoi(number[2])
-	if oldest := s.dialect().oldest(); slices.Compare([]int{major, minor}, oldest[:]) < 0 {
+	if oldest := c.dialect(s).oldest(); slices.Compare([]int{major, minor}, oldest[:]) < 0 {
 		return out, fmt.Errorf("%s is too old: spawn needs %d.%d or later", out, oldest[0], oldest[1])
 	}
 	return out, nil
 }
 
-// Environment returns the variables that a new shell on this server would start with.
-func (s Server) Environment() (map[string]string, error) {
-	out, err := s.dialect().globalEnv()
-	env := map[string]string{}
+// Environment returns the NAME=value entries that a new shell on this server would start with.
+func (c Client) Environment(ctx context.Context, s Server) ([]string, error) {
+	out, err := c.dialect(s).globalEnv(ctx)
+	var entries []string
 	for line := range strings.Lines(out) {
-		if name, value, ok := strings.Cut(strings.TrimRight(line, "\r\n"), "="); ok {
-			env[name] = value
+		if strings.Contains(line, "=") {
+			entries = append(entries, strings.TrimRight(line, "\r\n"))
 		}
 	}
-	return env, err
+	return entries, err
 }
 
-// Warm gets a cost of the first call out of the way, on another core while the caller plans:
-// before its first child, Go's runtime forks once to test the kernel.
-func Warm() {
-	if self, err := os.FindProcess(os.Getpid()); err == nil {
-		_ = self.Release()
-	}
+// connection is a caller's way to one server.
+type connection struct {
+	client Client
+	server Server
 }
 
 // call is one run of the program.
@@ -108,53 +122,36 @@ type call struct {
 	args  []string
 	stdin string
 	dir   string
-	env   []string // beside BasicEnv
+	env   []string // beside the caller's basic variables
 }
 
 // run returns the call's output, also when it fails.
-func (s Server) run(c call) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+func (c connection) run(caller context.Context, call call) (string, error) {
+	timeout := cmp.Or(c.client.Timeout, callTimeout)
+	ctx, cancel := context.WithTimeout(caller, timeout)
 	defer cancel()
-	argv := slices.Concat(c.under, []string{s.program()}, c.args)
-	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	var stdout, stderr bytes.Buffer
-	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = append(BasicEnv(), c.env...), c.dir, &stdout, &stderr
-	cmd.WaitDelay = time.Second // a stopped server still holds the pipes
-	if c.stdin != "" {
-		cmd.Stdin = strings.NewReader(c.stdin)
-	}
-	err := cmd.Run()
-	switch said := strings.TrimSpace(stderr.String()); {
-	case ctx.Err() != nil:
-		err = fmt.Errorf("tmux did not answer within %s", patience)
-	case errors.Is(err, exec.ErrWaitDelay):
-		err = nil
-	case said != "" && (err != nil || stdout.Len() == 0):
-		err = fmt.Errorf("tmux: %s", said)
+	argv := slices.Concat(call.under, []string{c.program()}, call.args)
+	env := append(c.client.env().Basic(), call.env...)
+	out, err := child.Command{Path: argv[0], Args: argv[1:], Env: env, Dir: call.dir, Stdin: call.stdin}.Run(ctx)
+	switch {
+	case err != nil && caller.Err() != nil:
+		err = fmt.Errorf("%w in time", ErrNoAnswer)
+	case errors.Is(err, context.DeadlineExceeded):
+		err = fmt.Errorf("%w within %s", ErrNoAnswer, timeout)
+	case out.Stderr != "" && (err != nil || out.Stdout == ""):
+		err = fmt.Errorf("tmux: %s", out.Stderr)
 	case err != nil:
 		err = fmt.Errorf("tmux: %w", err)
 	}
-	return stdout.String(), err
+	return out.Stdout, err
 }
 
 // program prefers the binary that made the pane, which an upgrade may have moved.
-func (s Server) program() string {
-	if _, err := os.Stat(s.Binary); err != nil {
-		if found, err := Find(); err == nil {
+func (c connection) program() string {
+	if _, err := os.Stat(c.server.Binary); err != nil {
+		if found, err := c.client.Find(); err == nil {
 			return found.Binary
 		}
 	}
-	return s.Binary
-}
-
-// BasicEnv is this process's environment cut down to what holds no agent's keys:
-// home, path, shell, locale, display and XDG. A new server hands its own to every pane.
-func BasicEnv() []string {
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return !slices.ContainsFunc(basics, func(pattern string) bool {
-			ok, _ := path.Match(pattern, FoldName(name))
-			return ok
-		})
-	})
+	return c.server.Binary
 }

@@ -2,25 +2,14 @@
 
 package tmuxlaunch
 
-import (
-	"os"
-	"strings"
-)
+import "strings"
 
 var programs = []string{"tmux"}
 
-var basics = []string{
-	"HOME", "PATH", "SHELL", "USER", "LOGNAME", "TMPDIR", "TMUX_TMPDIR", "TERM", "TERMINFO", "TERMINFO_DIRS",
-	"LANG", "LANGUAGE", "LC_*", "TZ", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_*",
-}
-
-// FoldName returns the form in which this system compares the names of variables.
-func FoldName(name string) string { return name }
-
-func (s Server) dialect() dialect { return tmux{s} }
+func (c Client) dialect(s Server) dialect { return tmux{connection{c, s}} }
 
 // enclosingSocket reads $TMUX, which is SOCKET,PID,SESSION; the path may hold commas.
-func enclosingSocket() string {
-	fields := strings.Split(os.Getenv("TMUX"), ",")
+func (c Client) enclosingSocket() string {
+	fields := strings.Split(c.env().Get("TMUX"), ",")
 	return strings.Join(fields[:max(len(fields)-2, 1)], ",")
 }

@@ -1,21 +1,7 @@
 package tmuxlaunch
 
-import (
-	"os"
-	"strings"
-)
-
 var programs = []string{"psmux", "pmux", "tmux"}
 
-var basics = []string{
-	"PATH", "PATHEXT", "COMSPEC", "SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "OS", "TEMP", "TMP", "HOME", "HOMEDRIVE", "HOMEPATH",
-	"USERPROFILE", "USERNAME", "USERDOMAIN", "COMPUTERNAME", "APPDATA", "LOCALAPPDATA", "PROGRAMDATA", "PROGRAMFILES*",
-	"PSMODULEPATH", "PROCESSOR_*", "NUMBER_OF_PROCESSORS", "LANG", "TERM", "XDG_*", "PSMUX_BARE_ENV",
-}
+func (c Client) dialect(s Server) dialect { return psmux{connection{c, s}} }
 
-// FoldName returns the form in which this system compares the names of variables.
-func FoldName(name string) string { return strings.ToUpper(name) }
-
-func (s Server) dialect() dialect { return psmux{s} }
-
-func enclosingSocket() string { return os.Getenv(psmuxDataVar) }
+func (c Client) enclosingSocket() string { return c.env().Get(psmuxDataVar) }

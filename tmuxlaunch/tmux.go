@@ -3,6 +3,7 @@
 package tmuxlaunch
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,15 +11,15 @@ import (
 
 // tmux is the dialect of tmux itself. No user's text is ever an argument here:
 // it travels on standard input or as the client's folder, which tmux does not expand.
-type tmux struct{ Server }
+type tmux struct{ connection }
 
 func (tmux) oldest() [2]int { return [2]int{3, 2} }
 
 // argv joins commands into one invocation, which the server runs without a pause.
 func (t tmux) argv(commands ...[]string) []string {
 	args := []string{"-u"} // without a locale, tmux would print non-ASCII as "_"
-	if t.Socket != "" {
-		args = append(args, "-S", t.Socket)
+	if t.server.Socket != "" {
+		args = append(args, "-S", t.server.Socket)
 	}
 	for i, command := range commands {
 		if i > 0 {
@@ -39,8 +40,8 @@ func literal(arg string) string {
 	return arg
 }
 
-func (t tmux) do(commands ...[]string) (string, error) {
-	return t.run(call{args: t.argv(commands...)})
+func (t tmux) do(ctx context.Context, commands ...[]string) (string, error) {
+	return t.run(ctx, call{args: t.argv(commands...)})
 }
 
 // isPane is a format that holds for p and for no other pane that has had its id.
@@ -53,8 +54,8 @@ func when(p Pane, format, then string, otherwise ...string) []string {
 	return slices.Concat([]string{"if-shell", "-F", "-t", p.ID, format, then}, otherwise)
 }
 
-func (t tmux) close(p Pane) error {
-	_, err := t.do(when(p, isPane(p), "kill-pane -t "+p.ID))
+func (t tmux) close(ctx context.Context, p Pane) error {
+	_, err := t.do(ctx, when(p, isPane(p), "kill-pane -t "+p.ID))
 	return err
 }
 
@@ -70,4 +71,6 @@ func (t tmux) attach(p Pane, inside bool) call {
 	return call{args: t.argv(commands...)[1:]} // whether the terminal takes UTF-8 is for tmux to judge
 }
 
-func (t tmux) globalEnv() (string, error) { return t.do([]string{"show-environment", "-g"}) }
+func (t tmux) globalEnv(ctx context.Context) (string, error) {
+	return t.do(ctx, []string{"show-environment", "-g"})
+}

@@ -4,6 +4,7 @@ package tmuxlaunch
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"fmt"
 	"strings"
@@ -11,21 +12,21 @@ import (
 	"al.essio.dev/pkg/shellescape"
 )
 
-func (t tmux) paste(p Pane, text string) error {
+func (t tmux) paste(ctx context.Context, p Pane, text string) error {
 	buffer := "spawn-" + rand.Text()
 	args := t.argv(
 		[]string{"load-buffer", "-b", buffer, "-"},
 		typing(p, fmt.Sprintf("paste-buffer -pr -b %s -t %s", buffer, p.ID)),
 		[]string{"delete-buffer", "-b", buffer})
-	return typed(t.run(call{args: args, stdin: text}))
+	return typed(t.run(ctx, call{args: args, stdin: text}))
 }
 
-func (t tmux) press(p Pane, keys []string) error {
+func (t tmux) press(ctx context.Context, p Pane, keys []string) error {
 	send := fmt.Sprintf("send-keys -t %s -- %s", p.ID, shellescape.QuoteCommand(keys))
 	// Under synchronize-panes, keys would reach every pane of the window.
 	alone := fmt.Sprintf("if-shell -F -t %[1]s '#{pane_synchronized}' "+
 		"{ set-option -p -t %[1]s synchronize-panes off ; %[2]s ; set-option -pu -t %[1]s synchronize-panes } { %[2]s }", p.ID, send)
-	return typed(t.do(typing(p, alone)))
+	return typed(t.do(ctx, typing(p, alone)))
 }
 
 // typing guards a command that types. The check shares the command's invocation,

@@ -4,10 +4,10 @@ package tmuxlaunch
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -53,15 +53,15 @@ func exitCode(status, signal string) *int {
 	return nil
 }
 
-func (t tmux) look(queries []Query) ([]View, error) {
-	views, err := t.lookSparingly(queries)
+func (t tmux) look(ctx context.Context, queries []Query) ([]View, error) {
+	views, err := t.lookSparingly(ctx, queries)
 	// A dead pane without a status is one that tmux has not reaped, which any job makes
 	// it do, or one that a signal ended, which tmux 3.2 says only on the screen.
 	for i, view := range views {
 		if !view.Dead || view.ExitCode != nil {
 			continue
 		}
-		again, err := t.lookOnce([]Query{{Pane: queries[i].Pane, Screen: true}}, "run-shell true\n")
+		again, err := t.lookOnce(ctx, []Query{{Pane: queries[i].Pane, Screen: true}}, "run-shell true\n")
 		if err != nil {
 			continue // its own hook closed it, and the server with it
 		}
@@ -75,15 +75,15 @@ func (t tmux) look(queries []Query) ([]View, error) {
 
 // lookSparingly first asks which panes have printed. tmux searches all its panes for each
 // command, so capturing every one would take a time that grows with the square of their number.
-func (t tmux) lookSparingly(queries []Query) ([]View, error) {
+func (t tmux) lookSparingly(ctx context.Context, queries []Query) ([]View, error) {
 	if !slices.ContainsFunc(queries, func(q Query) bool { return q.Quiet != 0 }) {
-		return t.lookOnce(queries, "")
+		return t.lookOnce(ctx, queries, "")
 	}
 	again := slices.Clone(queries)
 	for i := range again {
 		again[i].Screen = false
 	}
-	views, err := t.lookOnce(again, "")
+	views, err := t.lookOnce(ctx, again, "")
 	var changed []int
 	again = again[:0]
 	for i, view := range views {
@@ -94,7 +94,7 @@ func (t tmux) lookSparingly(queries []Query) ([]View, error) {
 	if len(again) == 0 {
 		return views, err
 	}
-	captured, err := t.lookOnce(again, "")
+	captured, err := t.lookOnce(ctx, again, "")
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +109,7 @@ var deadNotice = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // lookOnce gives tmux a command a line, since a chain would stop at the first missing pane.
-func (t tmux) lookOnce(queries []Query, first string) ([]View, error) {
+func (t tmux) lookOnce(ctx context.Context, queries []Query, first string) ([]View, error) {
 	fence := rand.Text() // no pane can have printed it
 	var script strings.Builder
 	script.WriteString(first)
@@ -128,7 +128,7 @@ func (t tmux) lookOnce(queries []Query, first string) ([]View, error) {
 	fmt.Fprintf(&script, "display-message -p %send\n", fence)
 
 	second := time.Now().Unix()
-	out, err := t.run(call{args: t.argv([]string{"source-file", "-"}), stdin: script.String()})
+	out, err := t.run(ctx, call{args: t.argv([]string{"source-file", "-"}), stdin: script.String()})
 	out, complete := strings.CutSuffix(out, fence+"end\n")
 	if !complete {
 		return nil, cmp.Or(err, errors.New("tmux: the server went away"))
@@ -142,7 +142,8 @@ func (t tmux) lookOnce(queries []Query, first string) ([]View, error) {
 	views := make([]View, len(queries))
 	for i, q := range queries {
 		if pane := panes[q.Pane.ID]; pane.pid == q.Pane.PID && pane.mark == q.Pane.Mark {
-			if views[i] = pane.view; pane.view.Quiet >= second {
+			views[i] = pane.view
+			if pane.view.Quiet >= second {
 				views[i].Quiet = 0 // more output in this same second would not show
 			}
 		}
@@ -156,12 +157,12 @@ func (t tmux) lookOnce(queries []Query, first string) ([]View, error) {
 	return views, nil
 }
 
-func (t tmux) current() (Pane, View, error) {
-	id := os.Getenv("TMUX_PANE")
+func (t tmux) current(ctx context.Context) (Pane, View, error) {
+	id := t.client.env().Get("TMUX_PANE")
 	if !strings.HasPrefix(id, "%") {
 		return Pane{}, View{}, ErrPaneGone
 	}
-	out, err := t.do([]string{"display-message", "-p", "-t", id, paneFormat + "\n#{session_name}\n#{pane_tty}\n#{session_attached}\n#{pid}"})
+	out, err := t.do(ctx, []string{"display-message", "-p", "-t", id, paneFormat + "\n#{session_name}\n#{pane_tty}\n#{session_attached}\n#{pid}"})
 	lines := strings.Split(out, "\n")
 	found, line := parsePane(lines[0])
 	if err != nil || found != id || len(lines) < 5 {
@@ -169,11 +170,11 @@ func (t tmux) current() (Pane, View, error) {
 	}
 	line.view.TTY, line.view.Attached = lines[2], lines[3] != "0"
 	line.view.ServerPID, _ = strconv.Atoi(lines[4])
-	return Pane{Server: t.Server, Session: lines[1], ID: id, PID: line.pid, Mark: line.mark}, line.view, nil
+	return Pane{Server: t.server, Session: lines[1], ID: id, PID: line.pid, Mark: line.mark}, line.view, nil
 }
 
-func (t tmux) history(p Pane) (string, error) {
-	out, err := t.do(when(p, isPane(p), "capture-pane -pJ -S - -t "+p.ID))
+func (t tmux) history(ctx context.Context, p Pane) (string, error) {
+	out, err := t.do(ctx, when(p, isPane(p), "capture-pane -pJ -S - -t "+p.ID))
 	if err == nil && out == "" {
 		err = ErrPaneGone
 	}

@@ -4,6 +4,7 @@ package tmuxlaunch
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -31,30 +32,31 @@ const (
 	needsReaper = "#{m:3.[2-5]*,#{version}}"
 )
 
-func (t tmux) start(s Session) (Started, error) {
+func (t tmux) start(ctx context.Context, s Session) (Started, error) {
 	// Roomier than tmux's 80x24, so that a dialog shows the whole of its question.
 	fresh := []string{"new-session", "-d", "-s", s.Name, "-x", "120", "-y", "40"}
 	create := fresh
 	for deadline := time.Now().Add(3 * time.Second); ; {
-		out, err := t.run(call{under: s.Under, dir: s.Dir, args: t.argv(t.creation(create, s)...)})
+		out, err := t.run(ctx, call{under: s.Under, dir: s.Dir, args: t.argv(t.creation(create, s)...)})
 		if started, ok := t.parseMade(out, s); ok {
 			if err != nil {
-				err = errors.Join(err, t.close(started.Pane))
+				err = errors.Join(err, t.close(ctx, started.Pane))
 			}
 			return started, err
 		}
 		if err == nil {
-			err = fmt.Errorf("tmux made no session, and gave no reason; check the folder of its socket, %s", cmp.Or(t.Socket, "under $TMUX_TMPDIR"))
+			err = fmt.Errorf("tmux made no session, and gave no reason; check the folder of its socket, %s", cmp.Or(t.server.Socket, "under $TMUX_TMPDIR"))
 		}
 		switch said := err.Error(); {
 		case time.Now().After(deadline):
 			return Started{}, err
 		case strings.Contains(said, "duplicate session"):
-			free, err := t.reclaim(s, deadline)
+			free, err := t.reclaim(ctx, s, deadline)
 			if err != nil {
 				return Started{}, err
 			}
-			if create = fresh; free {
+			create = fresh
+			if free {
 				create = []string{"new-window", "-t", "=" + s.Name + ":"}
 			}
 		case strings.Contains(said, "server exited"), strings.Contains(said, "lost server"), strings.Contains(said, "can't find session"):
@@ -96,7 +98,7 @@ func (t tmux) parseMade(out string, s Session) (started Started, ok bool) {
 		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 5)
 		switch {
 		case len(fields) == 5 && fields[0] == "made":
-			started.Pane = Pane{Server: Server{t.Binary, fields[4]}, Session: s.Name, ID: fields[1], Mark: s.Mark}
+			started.Pane = Pane{Server: Server{t.server.Binary, fields[4]}, Session: s.Name, ID: fields[1], Mark: s.Mark}
 			started.Pane.PID, _ = strconv.Atoi(fields[2])
 			started.ServerPID, _ = strconv.Atoi(fields[3])
 			ok = true
@@ -110,8 +112,8 @@ func (t tmux) parseMade(out string, s Session) (started Started, ok bool) {
 // reclaim deals with a session that already has the name, and reports whether it is
 // the owner's and holds none of the owner's panes. A pane whose launcher was killed
 // ends by itself, so a live one is given time and never killed.
-func (t tmux) reclaim(s Session, deadline time.Time) (free bool, err error) {
-	out, err := t.do([]string{"list-panes", "-s", "-t", "=" + s.Name + ":", "-F", "#{@spawn-owner} #{pane_id} #{pane_pid} #{pane_dead} #{@spawn-mark}"})
+func (t tmux) reclaim(ctx context.Context, s Session, deadline time.Time) (free bool, err error) {
+	out, err := t.do(ctx, []string{"list-panes", "-s", "-t", "=" + s.Name + ":", "-F", "#{@spawn-owner} #{pane_id} #{pane_pid} #{pane_dead} #{@spawn-mark}"})
 	if err != nil {
 		return false, nil // the session closed meanwhile, so the next try can make it
 	}
@@ -124,7 +126,7 @@ func (t tmux) reclaim(s Session, deadline time.Time) (free bool, err error) {
 		switch pane := (Pane{ID: fields[1], PID: pid, Mark: fields[4]}); {
 		case pane.Mark == "":
 		case fields[3] == "1":
-			_ = t.close(pane) // its own hook may have got there first
+			_ = t.close(ctx, pane) // its own hook may have got there first
 			return false, nil
 		case time.Until(deadline) < time.Second:
 			return false, fmt.Errorf("tmux session %s still runs process %d, of which there is no record; end it with `tmux kill-pane -t %s`", s.Name, pid, pane.ID)
@@ -136,7 +138,7 @@ func (t tmux) reclaim(s Session, deadline time.Time) (free bool, err error) {
 	return true, nil
 }
 
-func (t tmux) acknowledgeTitle(p Pane) error {
-	_, err := t.do(when(p, isPane(p), fmt.Sprintf("set-option -pF -t %s @spawn-title '%s'", p.ID, titleDigits)))
+func (t tmux) acknowledgeTitle(ctx context.Context, p Pane) error {
+	_, err := t.do(ctx, when(p, isPane(p), fmt.Sprintf("set-option -pF -t %s @spawn-title '%s'", p.ID, titleDigits)))
 	return err
 }

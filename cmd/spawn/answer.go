@@ -1,12 +1,12 @@
 package main
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/ops"
 )
 
 func (s *session) answerCommand() *cli.Command {
@@ -25,28 +25,13 @@ func (s *session) answer(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	name, word := operands[0], strings.ToLower(operands[1])
+	word := strings.ToLower(operands[1])
 	if word != "yes" && word != "no" {
 		return fault.New(fault.Usage, "the answer is yes or no, not %q", operands[1])
 	}
-	r, err := s.launcher.Store.Load(name)
+	answered, err := s.ops.Answer(c.Context, s.caller, ops.AnswerRequest{Host: c.String("host"), Name: operands[0], Yes: word == "yes", Question: c.String("question")})
 	if err != nil {
 		return err
 	}
-	if word == "yes" {
-		if why := s.launcher.Caller.NotPerson(); why != "" {
-			refusal := s.launcher.Caller.Refuse("only a person may say yes, and this caller is not one: "+why, "answer", name, word)
-			refusal.Mode, refusal.Cell = string(r.Mode()), r.Cell.Path
-			return refusal
-		}
-	}
-	question, err := s.launcher.Answer(c.Context, name, word == "yes", c.String("question"))
-	if err != nil {
-		return err
-	}
-	return result(s, struct {
-		Name     string `json:"name"`
-		Answer   string `json:"answer"`
-		Question string `json:"question"`
-	}{name, word, question}, fmt.Sprintf("answered %s to %s: %s", word, name, question))
+	return result(s, answered, answered.Sentence())
 }

@@ -8,7 +8,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/urfave/cli/v2"
 
-	"github.com/spawn/spawn/internal/approval"
+	"github.com/spawn/spawn/internal/ops"
 	"github.com/spawn/spawn/internal/plain"
 )
 
@@ -23,51 +23,45 @@ func (s *session) approveCommand() *cli.Command {
 	})
 }
 
-type approvalResult struct {
-	Cell     string `json:"cell"`
-	Approved bool   `json:"approved"`
-}
-
 func (s *session) approve(c *cli.Context) error {
 	operands, err := s.line.take(c, 1, 1)
 	if err != nil {
 		return err
 	}
+	req := ops.CellRequest{Host: c.String("host"), Cell: operands[0]}
 	if c.Bool("revoke") {
-		path, err := s.launcher.CellPath(operands[0])
-		if err == nil {
-			err = approval.Revoke(s.launcher.Store, path)
-		}
+		revoked, err := s.ops.Revoke(c.Context, s.caller, req)
 		if err != nil {
 			return err
 		}
-		return result(s, approvalResult{Cell: path}, "revoked the approval of "+path)
+		return result(s, revoked, "revoked the approval of "+revoked.Cell)
 	}
-	r, err := s.launcher.Review(operands[0])
+	review, err := s.ops.ReviewCell(c.Context, s.caller, req)
 	if err != nil {
 		return err
 	}
-	if why := s.launcher.Caller.NotPerson(); why != "" {
-		refusal := s.launcher.Caller.Refuse("only a person may approve a cell, and this caller is not one: "+why, "approve", r.Cell.Path)
-		refusal.Mode, refusal.Cell = string(r.Settings.Mode), r.Cell.Path
-		return refusal
+	if !s.confirm(describeCell(review) + "\n\nLet any script or agent launch this, in any folder and with any prompt?") {
+		return fmt.Errorf("%s is not approved", review.Path)
 	}
-	var skips []string
-	for _, loosening := range r.Loosenings {
-		skips = append(skips, loosening.Setting)
-	}
-	shown := fields(
-		"cell", r.Cell.Path, "provider", r.Settings.Provider, "cwd", r.Settings.Dir, "model", r.Settings.Model,
-		"mode", string(r.Settings.Mode), "sandbox", r.Settings.Sandbox, "auth", string(r.Settings.Auth),
-		"args", shellescape.QuoteCommand(r.Settings.Args), "env", strings.Join(r.Env, "\n"),
-		"starter", r.Cell.StarterPath, "", strings.TrimSpace(r.Cell.Starter), "never asks by", strings.Join(skips, ", "), "sha256", r.Cell.Digest)
-	_, _ = fmt.Fprintf(s.stderr, "%s\n\nLet any script or agent launch this, in any folder and with any prompt? [y/N] ", plain.Text(strings.Join(shown, "\n")))
-	reply, _ := bufio.NewReader(s.stdin).ReadString('\n') // no reply is a no
-	if reply = strings.ToLower(strings.TrimSpace(reply)); reply != "y" && reply != "yes" {
-		return fmt.Errorf("%s is not approved", r.Cell.Path)
-	}
-	if err := approval.Grant(s.launcher.Store, r.Approval); err != nil {
+	approved, err := s.ops.Approve(c.Context, s.caller, ops.ApproveRequest{CellRequest: req, Seen: review})
+	if err != nil {
 		return err
 	}
-	return result(s, approvalResult{r.Cell.Path, true}, "approved "+r.Cell.Path)
+	return result(s, approved, "approved "+approved.Cell)
+}
+
+func describeCell(r ops.CellReview) string {
+	return strings.Join(fields(
+		"cell", r.Path, "provider", r.Settings.Provider, "cwd", r.Settings.Dir, "model", r.Settings.Model,
+		"mode", string(r.Settings.Mode), "sandbox", r.Settings.Sandbox, "auth", string(r.Settings.Auth),
+		"args", shellescape.QuoteCommand(r.Settings.Args), "env", strings.Join(r.Env, "\n"),
+		"starter", r.StarterPath, "", strings.TrimSpace(r.Starter), "never asks by", strings.Join(r.NeverAsksBy, ", "), "sha256", r.Digest), "\n")
+}
+
+// confirm asks on the terminal. No reply is a no.
+func (s *session) confirm(question string) bool {
+	_, _ = fmt.Fprint(s.stderr, plain.Text(question), " [y/N] ")
+	reply, _ := bufio.NewReader(s.stdin).ReadString('\n')
+	reply = strings.ToLower(strings.TrimSpace(reply))
+	return reply == "y" || reply == "yes"
 }

@@ -1,12 +1,15 @@
 package main
 
 import (
+	"context"
+	"fmt"
 	"os"
-	"time"
+	"os/exec"
+	"os/signal"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/ops"
 )
 
 func (s *session) attachCommand() *cli.Command {
@@ -21,30 +24,33 @@ func (s *session) attachCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			if l, err := s.launcher.Look(operands[0]); err != nil {
-				return err
-			} else if l.State.Over() {
-				return l.NotRunning()
-			}
-			if !s.inTerminal && os.Getenv("TMUX") == "" || s.launcher.Caller.Unwatched() {
-				return fault.New(fault.Usage, "attach needs a terminal that somebody is at; `spawn read %s` prints the screen", operands[0])
-			}
-			return s.attach(operands[0], false)
+			return s.runAttach(c.Context, ops.AttachRequest{Host: c.String("host"), Name: operands[0]})
 		}),
 	})
 }
 
-// attach returns when the user is back, with the agent's last output if it has failed.
-func (s *session) attach(name string, justLaunched bool) error {
-	const atStart = 3 * time.Second
-	l, err := s.launcher.Attach(name)
+// runAttach returns when the user is back, with the agent's last output if it has failed.
+func (s *session) runAttach(ctx context.Context, req ops.AttachRequest) error {
+	attachment, err := s.ops.Attach(ctx, s.caller, req)
 	switch {
-	case l == nil || !l.State.Over():
+	case attachment.Remote != nil:
+		return s.showRemote(ctx, attachment.Remote)
+	case attachment.Client == nil:
 		return err
-	case !l.Failed():
-		return nil
-	case justLaunched && time.Since(l.Started) < atStart:
-		s.launcher.Miscarried(l.Record)
 	}
-	return s.launcher.Died(l.Status)
+	s.release()
+	client := exec.Command(attachment.Client.Path, attachment.Client.Args...)
+	client.Env, client.Stdin, client.Stdout, client.Stderr = attachment.Client.Env, os.Stdin, os.Stdout, os.Stderr
+	_, restore := signal.NotifyContext(ctx, os.Interrupt) // Ctrl-C is the client's
+	err = client.Run()
+	restore()
+	if !attachment.Client.Switches {
+		if ended, failure := s.ops.Detached(ctx, s.caller, req); ended {
+			return failure
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("cannot attach to %s: tmux: %w", req.Name, err)
+	}
+	return nil
 }

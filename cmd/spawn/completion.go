@@ -7,9 +7,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/spawn/spawn/internal/cell"
 	"github.com/spawn/spawn/internal/fault"
-	"github.com/spawn/spawn/membrane/handoff/receiver"
+	"github.com/spawn/spawn/internal/handoff/receiver"
+	"github.com/spawn/spawn/internal/ops"
 )
 
 // completeVerb is the hidden command that the scripts call, with the words up to the cursor.
@@ -43,7 +43,7 @@ func (s *session) completionCommand() *cli.Command {
 
 // complete prints the words that could stand at the cursor. With none it fails, and the shell offers files.
 func (s *session) complete(words []string) error {
-	if len(words) == 0 || slices.Contains(words[:len(words)-1], "--") || s.wire() != nil {
+	if len(words) == 0 || slices.Contains(words[:len(words)-1], "--") || s.open() != nil {
 		return receiver.Exit(1)
 	}
 	typed := words[len(words)-1]
@@ -86,23 +86,23 @@ func (s *session) candidates(before []string, typed string) []string {
 
 // values returns what a flag or a command of this name takes.
 func (s *session) values(of string) []string {
-	agents, _ := s.launcher.Store.Names()
+	agents, _ := s.ops.AgentNames()
 	switch of {
 	case "provider", "doctor":
-		return s.launcher.Providers.Names()
+		return s.ops.ProviderNames()
 	case "mode":
 		return []string{"ask", "no-ask"}
 	case "auth":
 		return []string{"inherit", "subscription"}
 	case "for":
-		return strings.Split(stateNames(), ", ")
+		return ops.StateNames()
 	case "completion":
 		return slices.Clone(shells)
 	case "host":
-		config, _ := cell.LoadConfig(s.launcher.Paths)
-		return config.Hosts
+		hosts, _ := s.ops.Hosts()
+		return hosts
 	case "", "name", "approve", "service install", "service uninstall", "service run":
-		return append(agents, cell.Names(s.launcher.Paths)...)
+		return append(agents, s.ops.CellNames()...)
 	case "ls", "attach", "send", "wait", "read", "answer", "stop", "restart", "rm":
 		return agents
 	}

@@ -1,14 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/spawn/spawn/internal/doctor"
-	"github.com/spawn/spawn/membrane/handoff/receiver"
+	"github.com/spawn/spawn/internal/handoff/receiver"
+	"github.com/spawn/spawn/internal/ops"
 )
 
 func (s *session) doctorCommand() *cli.Command {
@@ -28,20 +28,18 @@ func (s *session) doctor(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	findings := doctor.Machine(s.launcher)
-	for _, name := range operands {
-		p, err := s.launcher.Providers.Get(name)
-		if err != nil {
-			return err
-		}
-		findings = append(findings, doctor.Provider(s.launcher, p)...)
+	findings, err := s.ops.Doctor(c.Context, s.caller, ops.DoctorRequest{Host: c.String("host"), Provider: cmp.Or(operands...)})
+	if err != nil {
+		return err
 	}
 	var lines []string
+	failed := false
 	for _, f := range findings {
+		failed = failed || f.Failed()
 		lines = append(lines, fmt.Sprintf("%-5s %s: %s", f.Verdict, f.Check, strings.ReplaceAll(f.Detail, "\n", "\n      ")))
 	}
 	err = result(s, findings, lines...)
-	if err == nil && slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Verdict == doctor.Fail }) {
+	if err == nil && failed {
 		return receiver.Exit(1)
 	}
 	return err

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/fault"
-	"github.com/spawn/spawn/membrane/handoff/receiver"
+	"github.com/spawn/spawn/internal/handoff/receiver"
 )
 
 var exitCodes = map[fault.Reason]int{
@@ -38,7 +38,7 @@ func (s *session) exit(err error) int {
 		return int(code)
 	}
 	failure := fault.Of(err)
-	if s.wantsJSON() {
+	if s.json {
 		some, _ := errors.AsType[partial](err)
 		_ = printJSON(s, struct {
 			Error *fault.Error   `json:"error"`

@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/ops"
 )
 
 func (s *session) initCommand() *cli.Command {
@@ -24,11 +25,7 @@ func (s *session) init(c *cli.Context) error {
 		return fault.New(fault.Usage, "usage: %s", c.Command.UsageText)
 	}
 	name := cmp.Or(s.line.operands...)
-	settings, err := s.settings(c)
-	if err != nil {
-		return err
-	}
-	path, err := s.launcher.Init(name, settings)
+	cell, err := s.ops.Init(c.Context, s.caller, ops.InitRequest{Host: c.String("host"), Name: name, Flags: s.flags(c)})
 	if err != nil {
 		return err
 	}
@@ -36,7 +33,5 @@ func (s *session) init(c *cli.Context) error {
 	if c.App.Command(name) != nil || name == "help" {
 		launch = "--name " + name
 	}
-	return result(s, struct {
-		Path string `json:"path"`
-	}{path}, "wrote "+path+"; `spawn "+launch+"` launches it")
+	return result(s, cell, "wrote "+cell.Path+"; `spawn "+launch+"` launches it")
 }

@@ -2,22 +2,20 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/urfave/cli/v2"
 
-	"github.com/spawn/spawn/internal/cell"
 	"github.com/spawn/spawn/internal/fault"
-	"github.com/spawn/spawn/internal/launch"
-	"github.com/spawn/spawn/internal/plain"
+	"github.com/spawn/spawn/internal/handoff/receiver"
+	"github.com/spawn/spawn/internal/ops"
 	"github.com/spawn/spawn/internal/suggest"
 	"github.com/spawn/spawn/membrane"
-	"github.com/spawn/spawn/membrane/handoff/receiver"
 )
 
 // settingFlags are those that a launch, a restart and a new cell have in common.
@@ -41,7 +39,7 @@ func runFlags() []cli.Flag {
 	)
 }
 
-func (*session) launchFlags() []cli.Flag {
+func launchFlags() []cli.Flag {
 	return withCommon(slices.Concat(
 		[]cli.Flag{
 			option("name", "the agent's `NAME`, and its tmux session's", "n"),
@@ -59,118 +57,108 @@ func (*session) launchFlags() []cli.Flag {
 	)...)
 }
 
-func (s *session) settings(c *cli.Context) (settings cell.Settings, err error) {
-	settings = cell.Settings{Provider: strings.ToLower(c.String("provider")), Model: c.String("model"), Args: s.line.rest, NoStarter: c.Bool("no-starter")}
-	if settings.Mode, err = cell.ParseMode(c.String("mode")); err != nil {
-		return settings, fault.New(fault.Usage, "--mode: %v", err)
+func (s *session) flags(c *cli.Context) ops.Flags {
+	return ops.Flags{
+		Provider: c.String("provider"), Dir: c.String("cwd"), Model: c.String("model"), Mode: c.String("mode"), Auth: c.String("auth"),
+		NoStarter: c.Bool("no-starter"), Args: s.line.rest, HasArgs: s.line.rest != nil,
 	}
-	if settings.Auth, err = cell.ParseAuth(c.String("auth")); err != nil {
-		return settings, fault.New(fault.Usage, "--auth: %v", err)
-	}
-	if err = cell.CheckWord(settings.Model); err != nil {
-		return settings, fault.New(fault.Usage, "--model: %v", err)
-	}
-	if dir := c.String("cwd"); dir != "" {
-		// The shell leaves ~ alone in --cwd=~/x, and on another host only that host knows it.
-		if rest, ok := strings.CutPrefix(dir+"/", "~/"); ok {
-			dir = filepath.Join(s.launcher.Paths.Home, rest)
-		}
-		settings.Dir, err = filepath.Abs(dir)
-	}
-	return settings, err
 }
 
-func (s *session) order(c *cli.Context) (launch.Order, error) {
-	settings, err := s.settings(c)
-	return launch.Order{
-		Flags: settings, Prompt: c.String("prompt"), Fresh: c.Bool("fresh"), NoWait: c.Bool("no-wait"),
-		Command: s.line.words("--json", "--dry-run"),
-	}, err
+func (s *session) runOptions(c *cli.Context) ops.RunOptions {
+	return ops.RunOptions{Flags: s.flags(c), Prompt: c.String("prompt"), Fresh: c.Bool("fresh"), NoWait: c.Bool("no-wait")}
 }
 
 func (s *session) launch(c *cli.Context) error {
-	o, err := s.order(c)
-	if err != nil {
-		return err
-	}
-	if operands := s.line.operands; len(operands) > 1 {
-		return fault.New(fault.Usage, "%q is not a command%s", operands[0], cmp.Or(suggest.Hint(operands[0], commandNames(c.App)),
+	operands, commands := s.line.operands, commandNames(c.App)
+	if len(operands) > 1 {
+		return fault.New(fault.Usage, "%q is not a command%s", operands[0], cmp.Or(suggest.Hint(operands[0], commands),
 			" (`spawn --help` lists them). A launch takes its first prompt with --prompt, and the agent's arguments after --"))
-	} else if len(operands) == 1 {
-		o.Target = operands[0]
 	}
-	o.Name, o.CellFile, o.NewInstance, o.Worktree = c.String("name"), c.String("cell"), c.Bool("new-instance"), c.Bool("worktree")
-	o.Detach, o.Verbs, o.Scripted = c.Bool("detach"), commandNames(c.App), o.NoWait || s.wantsJSON() && !c.Bool("dry-run")
-	if c.Bool("print-id") {
-		o.PrintID = s.printID
+	req := ops.LaunchRequest{
+		Host: c.String("host"), Target: cmp.Or(operands...), CellFile: c.String("cell"), Name: c.String("name"), RunOptions: s.runOptions(c),
+		NewInstance: c.Bool("new-instance"), Worktree: c.Bool("worktree"), NeedsID: c.Bool("print-id"), Commands: commands,
+	}
+	if c.Bool("detach") {
+		req.Detach = ops.DetachAlways
 	}
 	if c.Bool("dry-run") {
-		err = s.dryRun(o)
-	} else {
-		err = s.start(c, o)
+		return s.dryRun(c.Context, req)
 	}
-	if errors.Is(err, launch.ErrNothingToLaunch) {
-		if s.wantsJSON() {
-			return fault.New(fault.Usage, "give a name, a cell or a provider; see `spawn --help`")
-		}
-		c.App.Writer = s.stderr
-		return errors.Join(cli.ShowAppHelp(c), receiver.Exit(2))
+	if s.json {
+		req.Detach = max(req.Detach, ops.DetachIfNamed)
 	}
-	return err
+	return s.runLaunch(c.Context, req)
+}
+
+func (s *session) runLaunch(ctx context.Context, req ops.LaunchRequest) error {
+	launched, err := s.ops.Launch(ctx, s.caller, req)
+	if req.NeedsID && launched.Way != "" {
+		s.printID(launched.FirstID)
+	}
+	switch {
+	case err != nil:
+		return s.orHelp(err)
+	case launched.Remote != nil:
+		return s.showRemote(ctx, launched.Remote)
+	case launched.Exec != nil:
+		return s.become(ctx, *launched.Exec)
+	case launched.Attach:
+		return s.runAttach(ctx, ops.AttachRequest{Name: launched.Agent.Name, JustLaunched: !launched.Existed})
+	case req.NeedsID && !s.json:
+		s.note(describeLaunch(launched)) // stdout is the id alone
+		return nil
+	}
+	return result(s, launched.Agent, describeLaunch(launched))
+}
+
+func describeLaunch(l ops.Launched) string {
+	switch {
+	case l.Existed:
+		return fmt.Sprintf("%s is already running (%s)", l.Agent.Name, l.Agent.Summary())
+	case l.Way == membrane.InWindowsTerminal:
+		return "started in Windows Terminal"
+	case l.Agent.State == membrane.Starting:
+		return fmt.Sprintf("%s; `spawn wait %s` waits for it", l.Agent.Sentence(), l.Agent.Name)
+	}
+	return l.Agent.Sentence()
+}
+
+// become replaces this process with the agent, and returns only if it cannot. On Windows it returns the agent's exit code.
+func (s *session) become(ctx context.Context, exec ops.InPlace) error {
+	s.release()
+	return s.ops.ExecFailed(ctx, exec, exec.Command.Exec(nil))
+}
+
+// orHelp answers a bare `spawn` with the help.
+func (s *session) orHelp(err error) error {
+	if !errors.Is(err, ops.ErrNothingToLaunch) || s.json {
+		return err
+	}
+	app := s.app()
+	app.Writer = s.stderr
+	return errors.Join(app.Run([]string{app.Name, "--help"}), receiver.Exit(2))
 }
 
 func (s *session) printID(id string) {
 	switch {
 	case id == "":
 		s.note("the conversation's id is not known yet; `spawn ls --json` shows it once the agent has one")
-	case !s.wantsJSON(): // which has it as a field
+	case !s.json: // which has it as a field
 		_ = s.say(id)
 	}
 }
 
-func (s *session) start(c *cli.Context, o launch.Order) error {
-	outcome, err := s.launcher.Launch(c.Context, o)
+func (s *session) dryRun(ctx context.Context, req ops.LaunchRequest) error {
+	plan, err := s.ops.DryRun(ctx, s.caller, req)
 	if err != nil {
-		return err
+		return s.orHelp(err)
 	}
-	if outcome.Attach {
-		return s.attach(outcome.Name, !outcome.Existed)
-	}
-	line := isNow(outcome.Status)
-	switch {
-	case outcome.Existed:
-		line = fmt.Sprintf("%s is already running (%s)", outcome.Name, outcome.Summary())
-	case outcome.Way == membrane.InWindowsTerminal:
-		line = "started in Windows Terminal"
-	case outcome.State == membrane.Starting:
-		line += "; `spawn wait " + outcome.Name + "` waits for it"
-	}
-	if o.PrintID != nil && !s.wantsJSON() {
-		s.note(line) // stdout is the id alone
-		return nil
-	}
-	return s.report(outcome.Status, line)
-}
-
-func (s *session) dryRun(o launch.Order) error {
-	s.launcher.Store.ReadOnly = true
-	plan, err := s.launcher.DryRun(o)
-	if err != nil {
-		return err
+	if req.NeedsID {
+		s.printID(plan.Conversation)
 	}
 	return result(s, plan, fields(
 		"name", plan.Name, "provider", plan.Provider, "route", string(plan.Route),
 		"command", shellescape.QuoteCommand(append([]string{plan.Binary}, plan.Args...)), "cwd", plan.Dir,
 		"env set", strings.Join(plan.EnvSet, " "), "env removed", strings.Join(plan.EnvRemoved, " "),
 		"conversation", plan.Conversation, "mode", string(plan.Mode), "allowed", fmt.Sprint(plan.Allowed))...)
-}
-
-// fields lays out pairs of a label and a value, leaving out the empty ones and hiding nothing of the others.
-func fields(pairs ...string) (lines []string) {
-	for pair := range slices.Chunk(pairs, 2) {
-		if pair[1] != "" {
-			lines = append(lines, fmt.Sprintf("%-14s%s", pair[0], strings.ReplaceAll(plain.Visible(pair[1]), "\n", "\n"+strings.Repeat(" ", 14))))
-		}
-	}
-	return lines
 }

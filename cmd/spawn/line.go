@@ -2,6 +2,7 @@ package main
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -19,15 +20,7 @@ type line struct {
 	rest     []string // what follows "--"; nil if there is none
 }
 
-// parseLine returns the flags that it has read even with an error, so that --json can apply to it.
 func parseLine(app *cli.App, args []string) (l line, err error) {
-	if at := slices.Index(args, "--json"); at >= 0 && !slices.Contains(args[:at], "--") {
-		defer func() {
-			if err != nil {
-				l.flags = append(l.flags, "--json")
-			}
-		}()
-	}
 	commands, valued := app.Commands, slices.Clone(app.Flags)
 	known := append(slices.Clone(app.Flags), cli.VersionFlag)
 	var given []string
@@ -39,7 +32,8 @@ func parseLine(app *cli.App, args []string) (l line, err error) {
 			l.rest = append([]string{}, args[1:]...)
 		case len(arg) > 1 && arg[0] == '-' && !strings.ContainsAny(name, " \t\n"):
 			if takesValue(find(valued, name)) && !attached {
-				if args = args[1:]; len(args) == 0 {
+				args = args[1:]
+				if len(args) == 0 {
 					return l, fault.New(fault.Usage, "%s needs a value", arg)
 				}
 				arg += "=" + args[0]
@@ -105,17 +99,18 @@ func takesValue(flag cli.Flag) bool {
 
 func (l line) title() string { return strings.Join(append([]string{"spawn"}, l.command...), " ") }
 
-// words puts the line together again, for another host or for a person to repeat, without these flags.
-func (l line) words(without ...string) []string {
-	flags := slices.DeleteFunc(slices.Clone(l.flags), func(flag string) bool {
-		name, _, _ := strings.Cut(flag, "=")
-		return slices.Contains(without, name)
-	})
-	words := slices.Concat(l.command, l.operands, flags)
-	if l.rest != nil {
-		words = slices.Concat(words, []string{"--"}, l.rest)
+// asksForJSON also reads a line that does not parse, so that --json applies to that error too.
+func asksForJSON(args []string) (asks bool) {
+	for _, arg := range args {
+		switch name, value, attached := strings.Cut(arg, "="); name {
+		case "--":
+			return asks
+		case "--json", "-json":
+			on, _ := strconv.ParseBool(value)
+			asks = on || !attached
+		}
 	}
-	return words
+	return asks
 }
 
 // take returns from least to most operands, counting any after "--". most is -1 for no limit.

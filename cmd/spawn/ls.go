@@ -13,7 +13,7 @@ import (
 	"github.com/spawn/spawn/internal/cell"
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/fleet"
-	"github.com/spawn/spawn/internal/remote"
+	"github.com/spawn/spawn/internal/ops"
 	"github.com/spawn/spawn/internal/table"
 )
 
@@ -28,58 +28,62 @@ func (s *session) lsCommand() *cli.Command {
 			toggle("all-hosts", "also list the hosts in config.yaml"),
 			timeoutFlag("give each host `D` to answer (default: 5s)"),
 		),
-		Action: s.localAction(s.ls),
+		Action: s.action(s.ls),
 	})
 }
 
 func (s *session) ls(c *cli.Context) error {
 	names, _ := s.line.take(c, 0, -1)
 	if !c.Bool("watch") && !c.Bool("all-hosts") && !c.IsSet("host") {
-		statuses, err := s.launcher.List(names...)
-		if err != nil {
-			return err
-		}
-		return s.printAgents(statuses)
+		return s.listHere(c, names)
 	}
 	f, err := s.fleet(c, c.Bool("all-hosts"))
 	if err != nil {
 		return err
 	}
-	if f.Names = names; c.Bool("watch") {
+	f.Names = names
+	if c.Bool("watch") {
 		return s.watch(c.Context, f)
 	}
-	statuses := f.List(c.Context)
-	if c.IsSet("host") && len(statuses) == 1 && statuses[0].Name == "" {
-		return fault.New(fault.Unreachable, "%s: %s", statuses[0].Host, statuses[0].Detail)
+	reports, err := f.List(c.Context)
+	if err != nil {
+		return err
 	}
-	for _, name := range names {
-		if !slices.ContainsFunc(statuses, func(s agent.Status) bool { return s.Name == name || s.Name == "" }) {
-			return fault.New(fault.NoSuchAgent, "no agent is named %s; `spawn ls` lists them", name)
-		}
+	if only := reports[0]; c.IsSet("host") && only.Problem != "" {
+		return fault.New(fault.Unreachable, "%s: %s", only.Host, only.Problem)
 	}
-	return s.printAgents(statuses)
+	return s.printReports(reports...)
+}
+
+func (s *session) listHere(c *cli.Context, names []string) error {
+	ctx, cancel, err := withTimeout(c)
+	if err != nil {
+		return err
+	}
+	defer cancel()
+	agents, err := s.ops.List(ctx, s.caller, ops.ListRequest{Names: names})
+	if err != nil {
+		return err
+	}
+	return s.printReports(fleet.Report{Agents: agents})
 }
 
 // fleet is the one host that --host names, else this one, with those of config.yaml if all is set.
 func (s *session) fleet(c *cli.Context, all bool) (f fleet.Fleet, err error) {
-	f = fleet.Fleet{Supervisor: s.launcher.Supervisor, Paths: s.launcher.Paths, Hosts: []string{c.String("host")}}
-	if f.Deadline, err = timeout(c); err != nil {
+	f = fleet.Fleet{Ops: s.ops, Caller: s.caller, Hosts: []string{c.String("host")}}
+	if f.Timeout, err = timeout(c); err != nil {
 		return f, err
 	}
-	if c.IsSet("host") {
-		if err := cell.CheckHost(f.Hosts[0]); err != nil {
-			return f, fault.New(fault.Usage, "%v", err)
-		}
-		if c.Bool("all-hosts") {
-			return f, fault.New(fault.Usage, "give --host or --all-hosts, not both")
-		}
+	switch badHost := cell.CheckHost(c.String("host")); {
+	case c.IsSet("host") && badHost != nil:
+		return f, fault.Invalid(badHost)
+	case c.IsSet("host") && c.Bool("all-hosts"):
+		return f, fault.New(fault.Usage, "give --host or --all-hosts, not both")
+	case c.IsSet("host"), !all:
 		return f, nil
 	}
-	if !all {
-		return f, nil
-	}
-	config, err := cell.LoadConfig(f.Paths)
-	for _, host := range config.Hosts {
+	others, err := s.ops.Hosts()
+	for _, host := range others {
 		if !slices.Contains(f.Hosts, host) {
 			f.Hosts = append(f.Hosts, host)
 		}
@@ -87,20 +91,26 @@ func (s *session) fleet(c *cli.Context, all bool) (f fleet.Fleet, err error) {
 	return f, err
 }
 
-func (s *session) printAgents(statuses []agent.Status) error {
-	switch {
-	case s.envelope.Host != "":
-		return printJSON(s, remote.Rows(statuses))
-	case s.wantsJSON():
-		return printJSON(s, append([]agent.Status{}, statuses...))
-	case len(statuses) == 0:
+func (s *session) printReports(reports ...fleet.Report) error {
+	var rows []fleet.Row
+	for _, report := range reports {
+		rows = append(rows, report.Rows()...)
+	}
+	if s.json {
+		statuses := make([]agent.Status, len(rows))
+		for i, row := range rows {
+			statuses[i] = row.Status
+		}
+		return printJSON(s, statuses)
+	}
+	if len(rows) == 0 {
 		s.note("no agents yet; start one with `spawn --name NAME`")
 		return nil
 	}
 	layout := s.layout()
-	lines := layout.Agents(statuses)
-	for i, status := range statuses {
-		lines[i+1] = layout.Paint(table.StyleOf(status), lines[i+1])
+	lines := layout.Agents(rows)
+	for i, row := range rows {
+		lines[i+1] = layout.Paint(table.StyleOf(row), lines[i+1])
 	}
 	_, err := io.WriteString(s.stdout, strings.Join(lines, "\n")+"\n")
 	return err

@@ -1,7 +1,10 @@
 // Command spawn starts coding agents under a name, in tmux, and lets people and scripts drive them.
+//
+// A command here parses its line, calls one verb of package ops, and prints the result.
 package main
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"runtime/debug"
@@ -10,9 +13,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	_ "github.com/spawn/spawn/cmd/spawn/pane" // a pane's first process goes no further
-	"github.com/spawn/spawn/internal/launch"
-	"github.com/spawn/spawn/internal/paths"
-	"github.com/spawn/spawn/internal/provider"
+	"github.com/spawn/spawn/internal/environ"
+	"github.com/spawn/spawn/internal/notes"
+	"github.com/spawn/spawn/internal/ops"
 	"github.com/spawn/spawn/internal/remote"
 	"github.com/spawn/spawn/membrane"
 	"github.com/spawn/spawn/providers/antigravity"
@@ -21,35 +24,36 @@ import (
 	"github.com/spawn/spawn/providers/grok"
 	"github.com/spawn/spawn/providers/manifests"
 	"github.com/spawn/spawn/providers/shell"
-	"github.com/spawn/spawn/tmuxlaunch"
 )
 
 // version is set when a release is built.
 var version string
 
+// main leaves Ctrl-C to end the process at once, which every verb allows for at any point.
 func main() { os.Exit(run(os.Args[1:])) }
 
 func run(args []string) int {
 	s := newSession()
+	defer s.release()
+	ctx := notes.Listen(context.Background(), s.note)
 	if len(args) > 0 {
 		switch verb, rest := args[0], args[1:]; verb {
-		case launch.NoteVerb:
-			return s.exit(note(rest))
+		case ops.HookVerb:
+			return s.exit(s.hook(ctx, rest))
 		case remote.Verb:
-			return s.serveRemote(rest)
+			return s.serveRemote(ctx, rest)
 		case completeVerb:
 			return s.exit(s.complete(rest))
 		}
 	}
-	go tmuxlaunch.Warm()
-	return s.exit(s.dispatch(args))
+	return s.exit(s.dispatch(ctx, args))
 }
 
-// newRegistry is the one list of providers.
-func newRegistry(p paths.Paths) *provider.Registry {
-	return &provider.Registry{
-		Paths:     p,
-		Core:      []membrane.Membrane{claude.New(), codex.New(), grok.New(), antigravity.New(), shell.New()},
+// builtIns is the one list of providers.
+func builtIns(env environ.List) ops.BuiltIns {
+	userShell := cmp.Or(env.Get("SHELL"), env.Get("ComSpec"))
+	return ops.BuiltIns{
+		Core:      []membrane.Membrane{claude.New(), codex.New(), grok.New(), antigravity.New(), shell.New(userShell)},
 		Manifests: manifests.Files,
 	}
 }
@@ -61,7 +65,7 @@ func (s *session) app() *cli.App {
 		UsageText:   "spawn [CELL] [flags] [-- AGENT ARGS]\nspawn COMMAND [arguments] [flags]",
 		Description: overview,
 		Version:     buildVersion(),
-		Flags:       s.launchFlags(),
+		Flags:       launchFlags(),
 		Action:      s.action(s.launch),
 		Commands: []*cli.Command{
 			s.lsCommand(), s.topCommand(), s.attachCommand(), s.sendCommand(), s.waitCommand(), s.readCommand(), s.answerCommand(),
@@ -87,13 +91,14 @@ conversation each time. Without one it runs in place. CELL is a file, a name und
 Exit codes: 0 done, 1 failed, 2 bad usage or cell, 3 at a dialog, 4 no such agent or
 not running, 5 needs a person's approval, 124 timed out, 127 agent CLI not installed.`
 
-func (s *session) dispatch(args []string) (err error) {
+func (s *session) dispatch(ctx context.Context, args []string) (err error) {
 	app := s.app()
 	if s.line, err = parseLine(app, args); err != nil {
+		s.json = asksForJSON(args)
 		return err
 	}
-	defer s.close()
-	return app.RunContext(context.Background(), slices.Concat([]string{app.Name}, s.line.command, s.line.flags))
+	s.json = asksForJSON(s.line.flags)
+	return app.RunContext(ctx, slices.Concat([]string{app.Name}, s.line.command, s.line.flags))
 }
 
 func commandNames(app *cli.App) (names []string) {

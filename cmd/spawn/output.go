@@ -15,12 +15,7 @@ import (
 	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/plain"
 	"github.com/spawn/spawn/internal/table"
-	"github.com/spawn/spawn/membrane"
 )
-
-func (s *session) wantsJSON() bool {
-	return slices.Contains(s.line.flags, "--json") || slices.Contains(s.line.flags, "--json=true")
-}
 
 var noting sync.Mutex
 
@@ -54,62 +49,42 @@ func printJSON[T any](s *session, value T) error {
 
 // result prints a value with --json, and these lines without.
 func result[T any](s *session, value T, lines ...string) error {
-	if s.wantsJSON() {
+	if s.json {
 		return printJSON(s, value)
 	}
 	return s.say(lines...)
 }
 
-// report prints one agent.
-func (s *session) report(status agent.Status, line string) error {
-	status.Host = s.envelope.Host
-	return result(s, status, line)
-}
-
 func (s *session) layout() table.Layout {
-	layout := table.Layout{Home: s.launcher.Paths.Home}
-	if s.outTerminal {
+	layout := table.Layout{Home: s.home}
+	if s.caller.Terminal.Output {
 		layout.Width, _, _ = term.GetSize(int(os.Stdout.Fd()))
-		layout.Colour = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		layout.Colour = s.caller.Env.Get("NO_COLOR") == "" && s.caller.Env.Get("TERM") != "dumb"
 	}
 	return layout
 }
 
-// each does the same to several agents, a few at a time, and prints those for which it worked.
-// If it failed for any, that is the error.
-func (s *session) each(names []string, do func(name string) (agent.Status, error), describe func(agent.Status) string) error {
-	const atOnce = 16
-	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	statuses, errs, slots := make([]agent.Status, len(names)), make([]error, len(names)), make(chan struct{}, atOnce)
-	var group sync.WaitGroup
-	for i, name := range names {
-		slots <- struct{}{}
-		group.Go(func() {
-			statuses[i], errs[i] = do(name)
-			<-slots
-		})
+// printEach prints the agents for which a verb worked, and returns its error for the others.
+func (s *session) printEach(done []agent.Status, err error, describe func(agent.Status) string) error {
+	var lines []string
+	for _, status := range done {
+		lines = append(lines, describe(status))
 	}
-	group.Wait()
-	done, lines := []agent.Status{}, []string(nil)
-	for i, status := range statuses {
-		if status.Host = s.envelope.Host; errs[i] == nil {
-			done, lines = append(done, status), append(lines, describe(status))
-		}
-	}
-	if err := errors.Join(errs...); err != nil && s.wantsJSON() {
+	switch {
+	case err == nil:
+		return result(s, done, lines...)
+	case s.json:
 		return partial{err, done}
-	} else if err != nil {
-		return errors.Join(err, s.say(lines...))
 	}
-	return result(s, done, lines...)
+	return errors.Join(err, s.say(lines...))
 }
 
-func isNow(status agent.Status) string {
-	switch {
-	case status.State == membrane.Unknown && status.Detail == "":
-		return status.Name + " is running"
-	case status.State == membrane.Exited:
-		return status.Name + " has " + status.Summary()
+// fields lays out pairs of a label and a value, leaving out the empty ones and hiding nothing of the others.
+func fields(pairs ...string) (lines []string) {
+	for pair := range slices.Chunk(pairs, 2) {
+		if pair[1] != "" {
+			lines = append(lines, fmt.Sprintf("%-14s%s", pair[0], strings.ReplaceAll(plain.Visible(pair[1]), "\n", "\n"+strings.Repeat(" ", 14))))
+		}
 	}
-	return status.Name + " is " + status.Summary()
+	return lines
 }

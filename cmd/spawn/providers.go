@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/spawn/spawn/internal/ops"
 )
 
 func (s *session) providersCommand() *cli.Command {
@@ -21,7 +23,10 @@ func (s *session) providers(c *cli.Context) error {
 	if _, err := s.line.take(c, 0, 0); err != nil {
 		return err
 	}
-	listings := s.launcher.Providers.List()
+	listings, err := s.ops.Providers(c.Context, s.caller, ops.ProvidersRequest{Host: c.String("host")})
+	if err != nil {
+		return err
+	}
 	rows := [][]string{{"NAME", "SOURCE", "INSTALLED", "SUPPORTS"}}
 	for _, l := range listings {
 		installed := map[bool]string{true: "yes", false: "no"}[l.Installed]

@@ -2,6 +2,8 @@ package main
 
 import (
 	"github.com/urfave/cli/v2"
+
+	"github.com/spawn/spawn/internal/ops"
 )
 
 func (s *session) readCommand() *cli.Command {
@@ -19,18 +21,15 @@ func (s *session) read(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	read := s.launcher.Output
+	req := ops.ReadRequest{Host: c.String("host"), Name: operands[0], Part: ops.Scrollback}
 	if c.Bool("reply") {
-		read = s.launcher.Reply
+		req.Part = ops.Reply
 	} else if c.Bool("screen") {
-		read = s.launcher.Screen
+		req.Part = ops.Screen
 	}
-	text, err := read(operands[0])
+	read, err := s.ops.Read(c.Context, s.caller, req)
 	if err != nil {
 		return err
 	}
-	return result(s, struct {
-		Name string `json:"name"`
-		Text string `json:"text"`
-	}{operands[0], text}, text)
+	return result(s, read, read.Text)
 }

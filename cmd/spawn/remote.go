@@ -1,49 +1,60 @@
 package main
 
 import (
-	"slices"
+	"context"
+	"errors"
 
-	"github.com/urfave/cli/v2"
-
-	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/handoff/receiver"
+	"github.com/spawn/spawn/internal/ops"
 	"github.com/spawn/spawn/internal/remote"
-	"github.com/spawn/spawn/membrane/handoff/receiver"
 )
 
-// forward runs this command line on the host that --host names.
-func (s *session) forward(c *cli.Context) error {
-	if s.envelope.Host != "" {
-		return fault.New(fault.Usage, "a host does not pass a command on to another")
+// showRemote gives this terminal, or these streams, to a request on another host.
+func (s *session) showRemote(ctx context.Context, session *ops.RemoteSession) error {
+	s.release()
+	streams := remote.Streams{Stdout: s.stdout, Stderr: s.stderr}
+	if session.ReadsStdin {
+		streams.Stdin = s.stdin
 	}
-	caller := s.launcher.Caller
-	call := remote.Call{Host: c.String("host"), Args: s.line.words("--host"), Agent: caller.Asks(), Stdout: s.stdout, Stderr: s.stderr}
-	verb := append(slices.Clone(s.line.command), "launch")[0]
-	stays := verb == "launch" && !c.Bool("detach") && !c.Bool("no-wait") && !c.Bool("dry-run") && !c.Bool("json")
-	switch {
-	case verb == "send" && slices.Contains(s.line.operands, "-"), stays && !s.inTerminal && !c.IsSet("name") && len(s.line.operands) == 0:
-		call.Stdin = s.stdin
-	case !slices.Contains([]string{"launch", "attach", "approve", "answer", "restart", "restore"}, verb), caller.NotPerson() != "":
-	case s.outTerminal && (stays || verb == "attach"), verb == "approve":
-		call.Terminal = remote.Interactive
-	default:
-		call.Terminal = remote.Vouching
-	}
-	s.close()
-	code, err := remote.Run(c.Context, s.launcher.Paths, call)
+	code, err := session.Show(ctx, streams, s.json)
 	if err == nil && code != 0 {
 		return receiver.Exit(code)
 	}
 	return err
 }
 
-// serveRemote is the far side of forward.
-func (s *session) serveRemote(args []string) int {
-	var err error
-	if s.envelope, err = remote.Open(args); err != nil {
-		return remote.ExitCode(s.exit(err), err)
+// serveRemote carries out a request from another host's spawn.
+func (s *session) serveRemote(ctx context.Context, args []string) int {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	envelope, err := remote.Open(args, s.stdin, hangUp)
+	if err == nil {
+		err = s.serve(ctx, envelope)
 	}
-	if s.envelope.Framed {
-		s.stderr, s.outTerminal = remote.Framer(s.stdout), false
+	return remote.ExitCode(s.exit(err), err)
+}
+
+func (s *session) serve(ctx context.Context, e remote.Envelope) error {
+	s.caller.Origin, s.json = e.Origin, e.JSON || !e.Foreground
+	if e.Framed {
+		s.stderr, s.caller.Terminal.Output = remote.Framer(s.stdout), false
 	}
-	return remote.ExitCode(s.exit(s.dispatch(s.envelope.Args)), nil)
+	if err := s.open(); err != nil {
+		return err
+	}
+	if !e.Foreground {
+		err := s.ops.Serve(ctx, s.caller, e, s.stdout)
+		if err != nil && !errors.Is(err, remote.ErrOtherVersion) {
+			return receiver.Exit(1) // the reply has the reason
+		}
+		return err
+	}
+	request, err := ops.OpenForeground(e)
+	switch {
+	case err != nil:
+		return err
+	case request.Launch != nil:
+		return s.runLaunch(ctx, *request.Launch)
+	}
+	return s.runAttach(ctx, *request.Attach)
 }

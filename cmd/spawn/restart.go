@@ -5,6 +5,7 @@ import (
 
 	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/ops"
 )
 
 func (s *session) restartCommand() *cli.Command {
@@ -22,14 +23,7 @@ func (s *session) restart(c *cli.Context) error {
 	if len(s.line.operands) == 0 {
 		return fault.New(fault.Usage, "usage: %s", c.Command.UsageText)
 	}
-	o, err := s.order(c)
-	if err != nil {
-		return err
-	}
 	defer outliveTerminal()()
-	return s.each(s.line.operands, func(name string) (agent.Status, error) {
-		o := o
-		o.Name = name
-		return s.manager().Restart(c.Context, o)
-	}, isNow)
+	done, err := s.ops.Restart(c.Context, s.caller, ops.RestartRequest{Host: c.String("host"), Names: s.line.operands, RunOptions: s.runOptions(c)})
+	return s.printEach(done, err, agent.Status.Sentence)
 }

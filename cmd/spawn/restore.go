@@ -4,6 +4,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/spawn/spawn/internal/agent"
+	"github.com/spawn/spawn/internal/ops"
 )
 
 func (s *session) restoreCommand() *cli.Command {
@@ -20,12 +21,6 @@ func (s *session) restore(c *cli.Context) error {
 	if _, err := s.line.take(c, 0, 0); err != nil {
 		return err
 	}
-	names, err := s.manager().Lost()
-	if err != nil {
-		return err
-	}
-	if len(names) == 0 {
-		s.note("no agent is lost, so there is nothing to restore")
-	}
-	return s.each(names, func(name string) (agent.Status, error) { return s.manager().Restore(c.Context, name) }, isNow)
+	done, err := s.ops.Restore(c.Context, s.caller, ops.RestoreRequest{Host: c.String("host")})
+	return s.printEach(done, err, agent.Status.Sentence)
 }

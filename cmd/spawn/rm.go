@@ -4,6 +4,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/spawn/spawn/internal/agent"
+	"github.com/spawn/spawn/internal/ops"
 )
 
 func (s *session) rmCommand() *cli.Command {
@@ -18,7 +19,8 @@ func (s *session) rmCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			return s.each(names, s.manager().Remove, func(status agent.Status) string { return "forgot " + status.Name })
+			done, err := s.ops.Remove(c.Context, s.caller, ops.RemoveRequest{Host: c.String("host"), Names: names})
+			return s.printEach(done, err, func(status agent.Status) string { return "forgot " + status.Name })
 		}),
 	})
 }

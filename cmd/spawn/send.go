@@ -5,8 +5,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/ops"
 )
 
 func (s *session) sendCommand() *cli.Command {
@@ -34,28 +34,28 @@ func (s *session) send(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	message := agent.Message{Text: operands[1], Command: c.Bool("command"), Force: c.Bool("force"), Wait: c.Bool("wait")}
-	if message.Text == "-" && len(s.line.rest) == 0 {
-		text, err := io.ReadAll(io.LimitReader(s.stdin, agent.MaxText+1))
+	req := ops.SendRequest{Host: c.String("host"), Name: operands[0], Text: operands[1], Command: c.Bool("command"), Force: c.Bool("force"), Wait: c.Bool("wait")}
+	if req.Text == "-" && len(s.line.rest) == 0 {
+		text, err := io.ReadAll(io.LimitReader(s.stdin, ops.MaxText+1))
 		if err != nil {
 			return err
 		}
-		message.Text = string(text)
+		req.Text = string(text)
 	}
 	ctx, cancel, err := withTimeout(c)
 	if err != nil {
 		return err
 	}
 	defer cancel()
-	delivery, err := s.launcher.Send(ctx, operands[0], message)
+	receipt, err := s.ops.Send(ctx, s.caller, req)
 	switch {
 	case err != nil:
 		return err
-	case !message.Wait:
-		return result(s, delivery, string(delivery.Result))
-	case delivery.Reply == "":
-		s.note("the turn is over, and there is no reply in a transcript; `spawn read " + delivery.Name + "` prints the screen")
-		return result(s, delivery)
+	case !req.Wait:
+		return result(s, receipt, string(receipt.Result))
+	case receipt.Reply == "":
+		s.note("the turn is over, and there is no reply in a transcript; `spawn read " + receipt.Name + "` prints the screen")
+		return result(s, receipt)
 	}
-	return result(s, delivery, delivery.Reply)
+	return result(s, receipt, receipt.Reply)
 }

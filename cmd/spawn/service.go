@@ -8,17 +8,18 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/spawn/spawn/internal/fault"
-	"github.com/spawn/spawn/internal/systemd"
+	"github.com/spawn/spawn/internal/handoff/receiver"
+	"github.com/spawn/spawn/internal/ops"
 )
 
 func (s *session) serviceCommand() *cli.Command {
-	named := func(run func(c *cli.Context, name string) error) cli.ActionFunc {
+	named := func(run func(c *cli.Context, req ops.ServiceRequest) error) cli.ActionFunc {
 		return s.action(func(c *cli.Context) error {
 			operands, err := s.line.take(c, 1, 1)
 			if err != nil {
 				return err
 			}
-			return run(c, operands[0])
+			return run(c, ops.ServiceRequest{Host: c.String("host"), Name: operands[0]})
 		})
 	}
 	return command(&cli.Command{
@@ -47,19 +48,28 @@ func (s *session) serviceCommand() *cli.Command {
 				Usage:       "launch or adopt an agent, and stay until it ends",
 				UsageText:   "spawn service run NAME",
 				Description: "It exits with the agent's status. SIGTERM stops the agent.",
-				Action: named(func(c *cli.Context, name string) error {
-					ctx, restore := signal.NotifyContext(c.Context, syscall.SIGTERM, os.Interrupt)
-					defer restore()
-					return s.manager().Run(ctx, name)
-				}),
+				Action:      named(s.supervise),
 			}),
 		},
 	})
 }
 
-func (s *session) install(c *cli.Context, name string) error {
+func (s *session) supervise(c *cli.Context, req ops.ServiceRequest) error {
+	ctx, restore := signal.NotifyContext(c.Context, syscall.SIGTERM, os.Interrupt)
+	defer restore()
+	supervised, err := s.ops.Supervise(ctx, s.caller, req.Name)
+	switch {
+	case supervised.Exec != nil:
+		return s.become(ctx, *supervised.Exec)
+	case supervised.ExitCode != 0:
+		return receiver.Exit(supervised.ExitCode)
+	}
+	return err
+}
+
+func (s *session) install(c *cli.Context, req ops.ServiceRequest) error {
 	if c.Bool("dry-run") {
-		units, err := s.manager().Units(name)
+		units, err := s.ops.Units(c.Context, s.caller, req)
 		if err != nil {
 			return err
 		}
@@ -69,21 +79,17 @@ func (s *session) install(c *cli.Context, name string) error {
 		}
 		return result(s, units, lines...)
 	}
-	status, err := s.manager().Install(name)
-	if fault.Is(err, fault.Dialog) {
-		s.note(systemd.Unit(name) + " is installed and running")
-	}
+	installed, err := s.ops.Install(c.Context, s.caller, req)
 	if err != nil {
 		return err
 	}
-	return s.report(status, systemd.Unit(name)+" is installed, and "+isNow(status))
+	return result(s, installed.Agent, installed.Unit+" is installed, and "+installed.Agent.Sentence())
 }
 
-func (s *session) uninstall(_ *cli.Context, name string) error {
-	if err := s.manager().Uninstall(name); err != nil {
+func (s *session) uninstall(c *cli.Context, req ops.ServiceRequest) error {
+	uninstalled, err := s.ops.Uninstall(c.Context, s.caller, req)
+	if err != nil {
 		return err
 	}
-	return result(s, struct {
-		Unit string `json:"unit"`
-	}{systemd.Unit(name)}, systemd.Unit(name)+" is uninstalled")
+	return result(s, uninstalled, uninstalled.Unit+" is uninstalled")
 }

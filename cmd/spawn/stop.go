@@ -8,7 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/spawn/spawn/internal/agent"
-	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/ops"
 )
 
 func (s *session) stopCommand() *cli.Command {
@@ -28,20 +28,12 @@ func (s *session) stop(c *cli.Context) error {
 		least, most = 0, 0
 	}
 	names, err := s.line.take(c, least, most)
-	if err == nil && c.Bool("all") {
-		names, err = s.manager().Stoppable()
-	}
 	if err != nil {
 		return err
 	}
 	defer outliveTerminal()()
-	return s.each(names, func(name string) (agent.Status, error) {
-		status, err := s.manager().Stop(name)
-		if c.Bool("all") && fault.Is(err, fault.NotRunning) {
-			err = nil // it got there by itself
-		}
-		return status, err
-	}, isNow)
+	done, err := s.ops.Stop(c.Context, s.caller, ops.StopRequest{Host: c.String("host"), Names: names, All: c.Bool("all")})
+	return s.printEach(done, err, agent.Status.Sentence)
 }
 
 // outliveTerminal lets a command finish that ends the very agent that ran it.

@@ -1,11 +1,12 @@
 package main
 
 import (
-	"os"
+	"context"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/ops"
 	"github.com/spawn/spawn/internal/top"
 )
 
@@ -16,7 +17,7 @@ func (s *session) topCommand() *cli.Command {
 		UsageText:   "spawn top",
 		Description: "Shows this host and those in config.yaml, blocked agents first. The keys are on its last line.",
 		Flags:       []cli.Flag{option("host", "show only `HOST`")},
-		Action:      s.localAction(s.top),
+		Action:      s.action(s.top),
 	})
 }
 
@@ -24,16 +25,14 @@ func (s *session) top(c *cli.Context) error {
 	if _, err := s.line.take(c, 0, 0); err != nil {
 		return err
 	}
-	if !s.launcher.Terminal {
+	if !s.caller.Terminal.Interactive() {
 		return fault.New(fault.Usage, "top needs a terminal; for a script, use `spawn ls --watch --json`")
 	}
 	f, err := s.fleet(c, true)
 	if err != nil {
 		return err
 	}
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	return top.Run(c.Context, f, s.layout(), self)
+	return top.Run(c.Context, top.Options{Fleet: f, Layout: s.layout(), Attach: func(ctx context.Context, host, name string) error {
+		return s.runAttach(ctx, ops.AttachRequest{Host: host, Name: name})
+	}})
 }

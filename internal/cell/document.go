@@ -121,7 +121,8 @@ func onlyDocument(data []byte) (root *yaml.Node, err error) {
 // fits follows aliases as a reader would, and gives up once that costs too much.
 func fits(node *yaml.Node, depth int, budget *int) bool {
 	const maxDepth = 100
-	if *budget -= 1 + len(node.Value); *budget < 0 || depth > maxDepth {
+	*budget -= 1 + len(node.Value)
+	if *budget < 0 || depth > maxDepth {
 		return false
 	}
 	return !slices.ContainsFunc(node.Content, func(child *yaml.Node) bool { return !fits(resolve(child), depth+1, budget) })

@@ -45,12 +45,8 @@ func Names(p paths.Paths) []string {
 	return names
 }
 
-// Create writes a new cell: cells/NAME.yaml, or ./cell.yaml with no name. It never overwrites.
-func Create(p paths.Paths, name string, s Settings) (path string, err error) {
-	here, err := os.Getwd()
-	if err != nil {
-		return "", err
-	}
+// Create writes a new cell: cells/NAME.yaml, or with no name the cell.yaml of the folder here. It never overwrites.
+func Create(p paths.Paths, here, name string, s Settings) (path string, err error) {
 	var body struct {
 		Name     string   `yaml:"name,omitempty"`
 		Provider string   `yaml:"provider"`
@@ -61,7 +57,8 @@ func Create(p paths.Paths, name string, s Settings) (path string, err error) {
 		Args     []string `yaml:"args,omitempty"`
 	}
 	body.Provider, body.Dir, body.Model, body.Mode, body.Auth, body.Args = s.Provider, s.Dir, s.Model, string(s.Mode), string(s.Auth), s.Args
-	if path = filepath.Join(here, FileName); name != "" {
+	path = filepath.Join(here, FileName)
+	if name != "" {
 		if err := CheckName(name); err != nil {
 			return "", fault.New(fault.Usage, "%v", err)
 		}
@@ -71,9 +68,7 @@ func Create(p paths.Paths, name string, s Settings) (path string, err error) {
 		if existing := Named(p, name); existing != "" {
 			path = existing
 		}
-		if body.Name = name; body.Dir == "" {
-			body.Dir = here
-		}
+		body.Name, body.Dir = name, cmp.Or(body.Dir, here)
 	} else if CheckName(filepath.Base(here)) != nil {
 		words := strings.FieldsFunc(filepath.Base(here), func(r rune) bool { return CheckName(string(r)) != nil })
 		body.Name = cmp.Or(fmt.Sprintf("%.64s", strings.Join(words, "-")), "agent")

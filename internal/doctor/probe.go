@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +19,8 @@ import (
 
 	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/cell"
+	"github.com/spawn/spawn/internal/engine"
+	"github.com/spawn/spawn/internal/handoff/receiver"
 	"github.com/spawn/spawn/internal/launch"
 	"github.com/spawn/spawn/internal/plain"
 	"github.com/spawn/spawn/internal/proc"
@@ -28,66 +31,80 @@ import (
 
 const (
 	columns, rows = 120, 40
-	patience      = 20 * time.Second
+	stateTimeout  = 20 * time.Second
 	// A CLI that refuses a flag says so and leaves at once, but may take this long to load.
 	survival = 2 * time.Second
 )
 
 // try starts the real CLI in a scratch folder with the flags of a named launch, and sends it nothing.
-func try(l *launch.Launcher, p *provider.Provider) []Finding {
+func try(ctx context.Context, planner launch.Planner, p *provider.Provider) []Finding {
 	scratch, err := os.MkdirTemp("", "spawn-doctor")
 	if err != nil {
 		return []Finding{finding("CLI", "", err)}
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	trial := *l
-	trial.Supervisor = &agent.Supervisor{Store: &record.Store{Dir: filepath.Join(scratch, "state")}, Providers: l.Providers}
-	flags := cell.Settings{Provider: p.Spec.Name, Dir: filepath.Join(scratch, "project")}
-	if _, ok := p.Spec.Modes[membrane.Ask]; ok {
-		flags.Mode = membrane.Ask
-	}
-	err = os.Mkdir(flags.Dir, 0o700)
-	var plan membrane.Plan
-	var home string
-	if err == nil {
-		plan, home, err = trial.Trial(launch.Order{Name: "doctor", Flags: flags})
-	}
+	plan, err := planIn(ctx, planner, p.Spec, scratch)
 	if err != nil {
 		return []Finding{finding("CLI", "", err)}
 	}
-	t, err := open(plan)
+	t, err := open(plan.Command)
 	if errors.Is(err, pty.ErrUnsupported) {
-		return []Finding{finding("CLI", plan.Binary, nil), {"flags", Note, "not tried, since this system has no pty to start the CLI on"}}
+		return []Finding{finding("CLI", plan.Command.Path, nil), {"flags", Note, "not tried, since this system has no pty to start the CLI on"}}
 	} else if err != nil {
 		return []Finding{finding("CLI", "", err)}
 	}
 	defer t.close()
-	return append([]Finding{finding("CLI", plan.Binary, nil)}, t.judge(p, home, plan.Args)...)
+	return append([]Finding{finding("CLI", plan.Command.Path, nil)}, t.judge(ctx, p, plan.Conversation().Home, plan.Command.Args)...)
 }
 
-func (t *terminal) judge(p *provider.Provider, home string, args []string) []Finding {
-	reading := membrane.Reading{State: membrane.Unknown}
+// planIn makes the plan of a named launch, with its project and its state in a scratch folder.
+func planIn(ctx context.Context, planner launch.Planner, spec membrane.Spec, scratch string) (launch.Plan, error) {
+	planner.Store = record.Store{Dir: filepath.Join(scratch, "state")}
+	flags := cell.Settings{Provider: spec.Name, Dir: filepath.Join(scratch, "project")}
+	if _, canAsk := spec.Modes[membrane.Ask]; canAsk {
+		flags.Mode = membrane.Ask
+	}
+	if err := os.Mkdir(flags.Dir, 0o700); err != nil {
+		return launch.Plan{}, err
+	}
+	choice, err := planner.Choose(ctx, launch.Sources{Name: "doctor", Flags: flags})
+	if err != nil {
+		return launch.Plan{}, err
+	}
+	plan, err := planner.Plan(ctx, choice)
+	if err != nil {
+		return plan, err
+	}
+	if plan, err = planner.Prepare(ctx, plan); err != nil {
+		return plan, err
+	}
+	return plan, planner.Store.Stage(plan.Record(), plan.Files)
+}
+
+func (t *terminal) judge(ctx context.Context, p *provider.Provider, home string, args []string) []Finding {
 	for {
 		select {
 		case <-t.ended:
 			return []Finding{{"flags", Fail, fmt.Sprintf("the CLI ended (%s) when given %s. It said:\n%s",
 				t.cmd.ProcessState, shellescape.QuoteCommand(args), plain.Tail(t.sight().Screen.Text, 10))}}
+		case <-ctx.Done():
+			return []Finding{finding("flags", "", ctx.Err())}
 		case <-time.After(100 * time.Millisecond):
 		}
 		sight := t.sight()
-		sight.Signal, _ = p.Observe(membrane.Process{PID: t.cmd.Process.Pid, Started: t.started, Home: home, Title: sight.Title})
-		reading = p.Reader().Read(sight)
+		sight.Signal, _ = p.Membrane(ctx).Observe(membrane.Process{PID: t.cmd.Process.Pid, Started: t.started, Home: home, Title: sight.Title})
+		reading := p.Reader().Read(sight)
 		known := reading.State != membrane.Unknown && reading.State != membrane.Starting
 		accepted := finding("flags", strings.TrimSpace(fmt.Sprintf("accepted %.200s", shellescape.QuoteCommand(args))), nil)
 		switch age := time.Since(t.started); {
 		case age < survival:
 		case known:
 			return []Finding{accepted, finding("state", agent.Status{State: reading.State, Detail: reading.Detail}.Summary(), nil)}
-		case len(p.Spec.Rules) == 0:
+		case !p.HasRules():
 			return []Finding{accepted, {"state", Note, "it has no state rules, so its agents show as unknown"}}
-		case age > patience:
+		case age > stateTimeout:
 			return []Finding{accepted, {"state", Fail, fmt.Sprintf("%s after %s, with the title %q and this screen:\n%s",
-				reading.State, patience, sight.Title, plain.Tail(sight.Screen.Text, rows))}}
+				reading.State, stateTimeout, sight.Title, plain.Tail(sight.Screen.Text, rows))}}
 		}
 	}
 }
@@ -105,8 +122,8 @@ type terminal struct {
 	title    string
 }
 
-func open(plan membrane.Plan) (t *terminal, err error) {
-	t = &terminal{cmd: exec.Command(plan.Binary, plan.Args...), started: time.Now(), ended: make(chan struct{})}
+func open(plan receiver.Command) (t *terminal, err error) {
+	t = &terminal{cmd: exec.Command(plan.Path, plan.Args...), started: time.Now(), ended: make(chan struct{})}
 	t.cmd.Dir, t.cmd.Env = plan.Dir, slices.Concat(plan.Env, []string{"TERM=xterm-256color", "TMUX=", "TMUX_PANE="})
 	if t.pty, err = pty.StartWithSize(t.cmd, &pty.Winsize{Cols: columns, Rows: rows}); err != nil {
 		return nil, err
@@ -137,15 +154,15 @@ func (t *terminal) Write(data []byte) (int, error) {
 	return t.emulator.Write(data)
 }
 
-func (t *terminal) sight() membrane.Sight {
+func (t *terminal) sight() engine.Sight {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return membrane.Sight{Title: t.title, Screen: membrane.ParseScreen(t.emulator.String())}
+	return engine.Sight{Title: t.title, Screen: engine.ParseScreen(t.emulator.String())}
 }
 
 func (t *terminal) close() {
 	if t.process.PID != 0 {
-		_ = (&proc.Family{Head: t.process}).End(2*time.Second, true)
+		_ = (&proc.Family{Head: t.process}).End(context.Background(), 2*time.Second, true)
 	}
 	<-t.ended
 	_ = t.pty.Close()

@@ -57,6 +57,14 @@ func New(reason Reason, format string, args ...any) *Error {
 	return &Error{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
+// Invalid returns a Usage error with err's message.
+func Invalid(err error) *Error { return New(Usage, "%v", err) }
+
+// NoAgent returns the error for a name that has no record.
+func NoAgent(name string) *Error {
+	return New(NoSuchAgent, "no agent is named %s; `spawn ls` lists them", name)
+}
+
 // Of returns err as it is printed: with its whole message, and the first reason in it.
 func Of(err error) *Error {
 	printed := Error{Reason: Failed}

@@ -14,65 +14,98 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/spawn/spawn/internal/agent"
-	"github.com/spawn/spawn/internal/paths"
-	"github.com/spawn/spawn/internal/remote"
+	"github.com/spawn/spawn/internal/caller"
+	"github.com/spawn/spawn/internal/deadline"
+	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/ops"
+	"github.com/spawn/spawn/internal/parallel"
 	"github.com/spawn/spawn/membrane"
 )
 
 // Local is the name of this machine among the hosts.
 const Local = ""
 
-// DefaultDeadline is how long a host has to answer.
-const DefaultDeadline = 5 * time.Second
+// DefaultTimeout is how long a host has to answer.
+const DefaultTimeout = 5 * time.Second
 
 // atOnce bounds the ssh clients that run together.
 const atOnce = 32
 
-// Fleet is a set of hosts.
+// Fleet is a set of hosts, as one caller sees them.
 type Fleet struct {
-	Supervisor *agent.Supervisor
-	Paths      paths.Paths
-	Hosts      []string
-	Names      []string // only these agents, if any are given
-	Deadline   time.Duration
+	Ops     *ops.Ops
+	Caller  caller.Caller
+	Hosts   []string
+	Names   []string // only these agents, if any are given
+	Timeout time.Duration
 }
 
-// ask lists one host. A failure is a row with no name, so that the rest still show.
-func (f Fleet) ask(ctx context.Context, host string, slots *semaphore.Weighted) (statuses []agent.Status) {
-	deadline := cmp.Or(f.Deadline, DefaultDeadline)
-	ctx, cancel := context.WithTimeout(ctx, deadline)
-	defer cancel()
-	var err error
-	if host == Local {
-		statuses, err = f.Supervisor.List()
-	} else if err = slots.Acquire(ctx, 1); err == nil {
-		statuses, err = remote.List(ctx, f.Paths, host)
-		slots.Release(1)
-	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("no answer within %s", deadline)
-	}
-	if err != nil {
-		return []agent.Status{{Host: host, State: membrane.Unknown, Detail: strings.TrimPrefix(err.Error(), host+": ")}}
-	}
-	return slices.DeleteFunc(statuses, func(s agent.Status) bool { return len(f.Names) > 0 && !slices.Contains(f.Names, s.Name) })
-}
-
-// List asks all hosts in parallel, and returns by the deadline.
-func (f Fleet) List(ctx context.Context) []agent.Status {
-	answers, slots := make([][]agent.Status, len(f.Hosts)), semaphore.NewWeighted(atOnce)
-	var group sync.WaitGroup
-	for i, host := range f.Hosts {
-		group.Go(func() { answers[i] = f.ask(ctx, host, slots) })
-	}
-	group.Wait()
-	return slices.Concat(answers...)
-}
-
-// Report is one host's agents at one moment.
+// Report is one host's agents at one moment, or the reason that it gave none.
 type Report struct {
-	Host     string
-	Statuses []agent.Status
+	Host    string
+	Agents  []agent.Listed
+	Problem string
+}
+
+// Row is a line of a list.
+type Row struct {
+	agent.Listed
+	HostDown bool // it stands for a whole host, so it has no name, and its detail is the problem
+}
+
+// Rows gives a host that did not answer a line too, so that its agents are not taken for gone.
+func (r Report) Rows() []Row {
+	if r.Problem != "" {
+		host := agent.Status{Host: r.Host, State: membrane.Unknown, Detail: r.Problem}
+		return []Row{{Listed: agent.Listed{Status: host}, HostDown: true}}
+	}
+	rows := make([]Row, len(r.Agents))
+	for i, listed := range r.Agents {
+		rows[i].Listed = listed
+	}
+	return rows
+}
+
+func (f Fleet) ask(ctx context.Context, req ops.ListRequest, slots *semaphore.Weighted) Report {
+	timeout := cmp.Or(f.Timeout, DefaultTimeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	agents, err := f.listInTurn(ctx, req, slots)
+	switch {
+	case fault.Is(err, fault.Timeout):
+		return Report{Host: req.Host, Problem: fmt.Sprintf("no answer within %s", timeout)}
+	case err != nil:
+		return Report{Host: req.Host, Problem: strings.TrimPrefix(err.Error(), req.Host+": ")}
+	}
+	unwanted := func(a agent.Listed) bool { return len(f.Names) > 0 && !slices.Contains(f.Names, a.Name) }
+	return Report{Host: req.Host, Agents: slices.DeleteFunc(agents, unwanted)}
+}
+
+func (f Fleet) listInTurn(ctx context.Context, req ops.ListRequest, slots *semaphore.Weighted) ([]agent.Listed, error) {
+	if req.Host != Local {
+		if err := slots.Acquire(ctx, 1); err != nil {
+			return nil, err
+		}
+		defer slots.Release(1)
+	}
+	return f.Ops.List(ctx, f.Caller, req)
+}
+
+// List asks all hosts side by side. A name that no host has is an error, unless one that might have it did not answer.
+func (f Fleet) List(ctx context.Context) ([]Report, error) {
+	slots := semaphore.NewWeighted(atOnce)
+	reports := parallel.Map(f.Hosts, len(f.Hosts), func(host string) Report { return f.ask(ctx, ops.ListRequest{Host: host}, slots) })
+	var missing error
+	for _, name := range f.Names {
+		if !slices.ContainsFunc(reports, func(r Report) bool { return r.mayHave(name) }) {
+			missing = errors.Join(missing, fault.NoAgent(name))
+		}
+	}
+	return reports, missing
+}
+
+func (r Report) mayHave(name string) bool {
+	return r.Problem != "" || slices.ContainsFunc(r.Agents, func(a agent.Listed) bool { return a.Name == name })
 }
 
 // Watch reports on each host at its own pace, so that a slow one holds up no other, until ctx ends.
@@ -81,14 +114,8 @@ func (f Fleet) Watch(ctx context.Context, every time.Duration) <-chan Report {
 	var group sync.WaitGroup
 	for _, host := range f.Hosts {
 		group.Go(func() {
-			for ctx.Err() == nil {
-				report, pause := Report{host, f.ask(ctx, host, slots)}, every
-				if host == Local && !slices.ContainsFunc(report.Statuses, func(s agent.Status) bool { return s.State == membrane.Starting }) {
-					f.Supervisor.Providers.Trim()
-				}
-				if len(report.Statuses) == 1 && report.Statuses[0].Name == "" {
-					pause = 5 * every // a server may ban a client that keeps failing
-				}
+			for pause := time.Duration(0); deadline.Sleep(ctx, pause) == nil; {
+				report := f.ask(ctx, ops.ListRequest{Host: host, Repeats: true}, slots)
 				if ctx.Err() != nil {
 					return
 				}
@@ -96,9 +123,9 @@ func (f Fleet) Watch(ctx context.Context, every time.Duration) <-chan Report {
 				case reports <- report:
 				case <-ctx.Done():
 				}
-				select {
-				case <-time.After(pause):
-				case <-ctx.Done():
+				pause = every
+				if report.Problem != "" {
+					pause = 5 * every // a server may ban a client that keeps failing
 				}
 			}
 		})
@@ -108,15 +135,4 @@ func (f Fleet) Watch(ctx context.Context, every time.Duration) <-chan Report {
 		close(reports)
 	}()
 	return reports
-}
-
-// Screen returns what an agent's terminal shows now.
-func (f Fleet) Screen(ctx context.Context, host, name string) (string, error) {
-	if host == Local {
-		return f.Supervisor.Screen(name)
-	}
-	ctx, cancel := context.WithTimeout(ctx, DefaultDeadline)
-	defer cancel()
-	out, _, err := remote.Output(ctx, f.Paths, host, "read", "--screen", name)
-	return string(out), err
 }

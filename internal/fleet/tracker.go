@@ -15,44 +15,46 @@ type Change struct {
 }
 
 // Tracker remembers each host's last report.
-type Tracker struct{ last map[string][]agent.Status }
+type Tracker struct{ last map[string][]Row }
 
 // Take returns what a report changes.
 func (t *Tracker) Take(r Report) (changes []Change) {
 	last, seen := t.last[r.Host]
 	before := make(map[string]agent.Status, len(last))
-	for _, status := range last {
-		before[status.Name] = status
+	for _, row := range last {
+		before[row.Name] = row.Status
 	}
-	for _, to := range r.Statuses {
-		if from := before[to.Name]; from.State != to.State || from.PID != to.PID || to.State == membrane.Blocked && from.Detail != to.Detail {
+	rows := r.Rows()
+	for _, row := range rows {
+		from, to := before[row.Name], row.Status
+		if from.State != to.State || from.PID != to.PID || to.State == membrane.Blocked && from.Detail != to.Detail {
 			changes = append(changes, Change{From: from, To: to, First: !seen})
 		}
 	}
 	if t.last == nil {
-		t.last = map[string][]agent.Status{}
+		t.last = map[string][]Row{}
 	}
-	t.last[r.Host] = r.Statuses
+	t.last[r.Host] = rows
 	return changes
 }
 
 // All returns every host's agents, those that wait for a person first.
-func (t *Tracker) All() (all []agent.Status) {
-	for _, statuses := range t.last {
-		all = append(all, statuses...)
+func (t *Tracker) All() (all []Row) {
+	for _, rows := range t.last {
+		all = append(all, rows...)
 	}
-	rank := func(s agent.Status) int {
+	rank := func(s Row) int {
 		switch {
 		case s.State == membrane.Blocked:
 			return 0
-		case s.Name == "":
+		case s.HostDown:
 			return 1
 		case s.State.Over():
 			return 3
 		}
 		return 2
 	}
-	slices.SortFunc(all, func(a, b agent.Status) int {
+	slices.SortFunc(all, func(a, b Row) int {
 		return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Host, b.Host), cmp.Compare(a.Name, b.Name))
 	})
 	return all

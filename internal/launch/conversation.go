@@ -2,146 +2,183 @@ package launch
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 
 	"github.com/google/uuid"
 
-	"github.com/spawn/spawn/internal/agent"
-	"github.com/spawn/spawn/internal/cell"
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/record"
+	"github.com/spawn/spawn/internal/transcript"
 	"github.com/spawn/spawn/membrane"
 )
 
-// chooseConversation resumes the name's own conversation, or starts one. It never takes "the latest".
-func (l *Launcher) chooseConversation(o Order, j *job) error {
-	c, spec := &j.record.Conversation, j.provider.Spec
-	if j.cell != nil {
-		if c.Pinned = j.cell.SessionID; !j.record.Settings.NoStarter {
-			j.request.Starter = j.cell.Starter
-		}
-	}
-	j.record.Run.Starter = digest(j.request.Starter)
-	c.Starter = j.record.Run.Starter
+// opening is how a launch comes by its conversation.
+type opening int
 
+const (
+	unnamed     opening = iota // the CLI starts one, and picks its id
+	placeholder                // a new one, which Prepare has the membrane name
+	named                      // a new one, under this id
+	resumed
+)
+
+// conversation is the one that a launch opens.
+type conversation struct {
+	record.Conversation
+	opening opening
+	notes   []string
+}
+
+// wanted is the conversation that a launch should be in, before anybody has looked for it.
+type wanted struct {
+	record.Conversation
+	adopted bool // it is the cell's session_id, which has not been acted on before
+	unknown bool // the last run had a conversation, and never showed which
+}
+
+// starter returns the standing instructions, or "".
+func (c Choice) starter() string {
+	if c.Cell == nil || c.Settings.NoStarter {
+		return ""
+	}
+	return c.Cell.Starter
+}
+
+// wanted is the name's own conversation, or none. It is never "the latest".
+func (c Choice) wanted() wanted {
+	var pinned string
+	if c.Cell != nil {
+		pinned = c.Cell.SessionID
+	}
 	var last record.Conversation
-	if previous := j.previous(); previous != nil {
+	if previous := c.previous(); previous != nil {
 		last = previous.Conversation
 	}
-	pinned := false
+	fresh := record.Conversation{Pinned: pinned, Starter: digest(c.starter())}
 	switch {
-	case o.Fresh || j.instance > 0:
-	case c.Pinned != "" && c.Pinned != last.Pinned && c.Pinned != last.ID:
+	case c.Request.Fresh || c.Instance > 0:
+		return wanted{Conversation: fresh}
+	case pinned != "" && pinned != last.Pinned && pinned != last.ID:
 		// Once acted on, a session_id gives way to the record, which follows /clear.
-		c.ID, pinned = c.Pinned, true
-		if err := l.checkUnclaimed(j); err != nil {
-			return err
-		}
+		fresh.ID = pinned
+		return wanted{Conversation: fresh, adopted: true}
 	case last.ID != "":
-		c.ID, c.Used, c.Transcript, c.Home, c.HomeVar = last.ID, last.Used, last.Transcript, last.Home, last.HomeVar
-	case last.Used:
-		j.note("%s did not show which conversation %s was in, so this is a new one", spec.Name, j.name)
+		last.Pinned = pinned
+		return wanted{Conversation: last}
 	}
-	l.chooseHome(j)
-	if c.ID == "" {
-		if len(spec.Args.New) > 0 && (j.name != "" || o.PrintID != nil) {
-			c.ID, j.unnamedConversation = uuid.NewString(), true
-		}
-		return nil
-	}
+	return wanted{Conversation: fresh, unknown: last.Used}
+}
 
-	exists, err := j.locate(pinned)
-	switch {
-	case err != nil:
-		return err
-	case exists:
-		j.request.Resume, j.record.Run.Offset = true, agent.Size(c.Transcript)
-		if !pinned {
-			c.Starter = last.Starter
-		}
-		j.request.StarterChanged = c.Starter != j.record.Run.Starter
-		if j.request.StarterChanged && len(spec.Args.StarterChanged) == 0 {
-			j.note("the starter prompt has changed, and %s keeps the one that a conversation began with; --fresh starts anew with it", spec.Name)
-		}
-	case c.Used, pinned && len(spec.Args.New) == 0:
-		return fault.New(fault.Usage, "%s's conversation %s is not in %s; bring it back, or start a new one with --fresh", j.name, c.ID, c.Home)
-	case len(spec.Args.New) == 0:
-		c.ID = "" // it never had a message, and only the CLI can name the next
-	}
-	return nil
+// home is the provider's own folder for one launch.
+type home struct {
+	dir      string
+	variable string // the value that moved it there, or ""
+	env      environment
+	notes    []string
 }
 
 // chooseHome sends a resumed agent to the provider's folder that holds its conversation, whatever this shell says.
-func (l *Launcher) chooseHome(j *job) {
-	c, store := &j.record.Conversation, j.provider.Spec.Store
+func (p Planner) chooseHome(c Choice, want wanted, env environment) home {
+	store := c.Provider.Spec.Store
 	if store.Home == "" {
-		return
+		return home{dir: want.Home, variable: want.HomeVar, env: env}
 	}
-	variable := j.env.get(store.Env)
-	standard := filepath.Join(cmp.Or(j.env.get("HOME"), l.Paths.Home), store.Home)
-	home := cmp.Or(variable, standard)
-	if !filepath.IsAbs(home) {
-		home = filepath.Join(j.record.Dir, home)
+	standard := filepath.Join(cmp.Or(env.list.Get("HOME"), p.Paths.Home), store.Home)
+	callers := home{variable: env.list.Get(store.Env), env: env}
+	if callers.dir = cmp.Or(callers.variable, standard); !filepath.IsAbs(callers.dir) {
+		callers.dir = filepath.Join(c.Place.Dir, callers.dir)
 	}
-	declared := j.cell != nil && j.cell.Env[store.Env] != ""
-	if c.Home == "" || declared || store.Env == "" || c.Home == home && c.HomeVar == variable {
-		if c.Home != home {
-			c.Transcript = ""
-		}
-		c.Home, c.HomeVar = home, variable
-		return
+	declared, unchanged := c.cellEnv()[store.Env] != "", want.Home == callers.dir && want.HomeVar == callers.variable
+	if want.Home == "" || store.Env == "" || declared || unchanged {
+		return callers
 	}
+	recorded := home{dir: want.Home, variable: want.HomeVar, env: env.with(store.Env + "=" + want.Home)}
 	// A CLI can act differently when its variable is set, even to the default.
-	if c.HomeVar == "" && c.Home == standard {
-		j.env.remove(store.Env)
-	} else {
-		j.env.put(store.Env, c.Home)
+	if want.HomeVar == "" && want.Home == standard {
+		recorded.env = env.without(store.Env)
 	}
-	if c.Home != home {
-		j.note("%s uses %s, where its conversation is", j.name, c.Home)
+	if recorded.dir != callers.dir {
+		recorded.notes = []string{fmt.Sprintf("%s uses %s, where its conversation is", c.Name, recorded.dir)}
 	}
+	return recorded
+}
+
+// openConversation resumes the one that is wanted, or starts one, or refuses.
+func (p Planner) openConversation(ctx context.Context, c Choice, want wanted, in home) (conversation, error) {
+	if want.Home != in.dir {
+		want.Transcript = ""
+	}
+	want.Home, want.HomeVar = in.dir, in.variable
+	if want.ID == "" {
+		return c.newConversation(want), nil
+	}
+	if want.adopted {
+		if err := p.checkUnclaimed(c.Name, want.ID); err != nil {
+			return conversation{}, err
+		}
+	}
+	path, exists, err := c.locate(ctx, want)
+	want.Transcript = path
+	takesID := len(c.Provider.Spec.Args.New) > 0
+	switch {
+	case err != nil:
+		return conversation{}, err
+	case exists:
+		return c.resume(want), nil
+	case want.Used, want.adopted && !takesID:
+		return conversation{}, fault.New(fault.Usage, "%s's conversation %s is not in %s; bring it back, or start a new one with --fresh", c.Name, want.ID, want.Home)
+	}
+	// It never had a message, so it starts again.
+	want.Starter = digest(c.starter())
+	if takesID {
+		return conversation{Conversation: want.Conversation, opening: named}, nil
+	}
+	want.ID = ""
+	return conversation{Conversation: want.Conversation, opening: unnamed}, nil
+}
+
+func (c Choice) newConversation(want wanted) conversation {
+	opened := conversation{Conversation: want.Conversation, opening: unnamed}
+	if len(c.Provider.Spec.Args.New) > 0 && (c.Name != "" || c.Request.NeedsID) {
+		opened.ID, opened.opening = uuid.NewString(), placeholder
+	}
+	if want.unknown {
+		opened.notes = []string{fmt.Sprintf("%s did not show which conversation %s was in, so this is a new one", c.Settings.Provider, c.Name)}
+	}
+	return opened
+}
+
+func (c Choice) resume(want wanted) conversation {
+	opened := conversation{Conversation: want.Conversation, opening: resumed}
+	if want.Starter != digest(c.starter()) && len(c.Provider.Spec.Args.StarterChanged) == 0 {
+		opened.notes = []string{fmt.Sprintf(
+			"the starter prompt has changed, and %s keeps the one that a conversation began with; --fresh starts anew with it", c.Settings.Provider)}
+	}
+	return opened
 }
 
 // locate tries the path on record first, so that its time does not grow with the provider's store.
-func (j *job) locate(pinned bool) (exists bool, err error) {
-	c := &j.record.Conversation
-	if agent.Size(c.Transcript) > 0 {
-		return true, nil
+func (c Choice) locate(ctx context.Context, want wanted) (path string, exists bool, err error) {
+	if transcript.Size(want.Transcript) > 0 {
+		return want.Transcript, true, nil
 	}
-	c.Transcript, err = j.provider.Locate(membrane.Conversation{ID: c.ID, Home: c.Home, Dir: j.record.Dir, Expected: c.Used || pinned})
+	path, err = c.Provider.Membrane(ctx).Locate(membrane.Conversation{ID: want.ID, Home: want.Home, Dir: c.Place.Dir, Expected: want.Used || want.adopted})
 	if errors.Is(err, errors.ErrUnsupported) {
-		return true, nil // with no way to look, trust the CLI to refuse an id that it does not know
+		return "", true, nil // with no way to look, trust the CLI to refuse an id that it does not know
 	}
-	return c.Transcript != "", err
+	return path, path != "", err
 }
 
 // checkUnclaimed keeps two names out of one conversation.
-func (l *Launcher) checkUnclaimed(j *job) error {
-	records, _, err := l.Store.All()
+func (p Planner) checkUnclaimed(name, id string) error {
+	records, _, err := p.Store.All()
 	for _, r := range records {
-		if r.Name != j.name && r.Conversation.ID == j.record.Conversation.ID && !r.Stillborn {
-			return fault.New(fault.Usage, "the cell's session_id is %s's conversation; use --fresh for one of %s's own, or `spawn rm %[1]s` first", r.Name, j.name)
+		if r.Name != name && r.Conversation.ID == id && !r.FailedAtStart {
+			return fault.New(fault.Usage, "the cell's session_id is %s's conversation; use --fresh for one of %s's own, or `spawn rm %[1]s` first", r.Name, name)
 		}
 	}
 	return err
-}
-
-// nameConversation lets the membrane name a new conversation, which may mean running its CLI.
-// Until now the plan had a placeholder.
-func (l *Launcher) nameConversation(o Order, j *job) error {
-	c := &j.record.Conversation
-	if !j.unnamedConversation {
-		return nil
-	}
-	id, err := j.provider.NewConversation(membrane.Workspace{Binary: j.plan.Binary, Dir: j.plan.Dir, Env: j.plan.Env})
-	if err == nil {
-		err = cell.CheckID(id)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot start a conversation: %w", err)
-	}
-	c.ID = id
-	return l.makePlan(o, j)
 }

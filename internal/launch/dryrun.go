@@ -21,24 +21,17 @@ type DryRun struct {
 	Allowed      bool          `json:"allowed"`
 }
 
-// DryRun returns the plan that Launch would execute. The store must be read-only.
-func (l *Launcher) DryRun(o Order) (DryRun, error) {
-	src, j, err := l.rehearse(o)
-	if j == nil {
-		return DryRun{}, err
-	}
-	if l.tell(o, j); j.refusal != nil {
-		l.Note(j.refusal.Error())
-	}
-	if src.running() {
-		l.Note(src.name + " is running, so a launch would start nothing")
-	}
-	sorted := func(names []string) []string {
-		return append([]string{}, slices.Compact(slices.Sorted(slices.Values(names)))...)
-	}
+// Describe returns a plan for printing.
+func (p Planner) Describe(plan Plan, route Route, allowed bool) DryRun {
 	return DryRun{
-		Name: j.name, Provider: j.provider.Spec.Name, Route: j.route.Way, Binary: j.plan.Binary, Args: append([]string{}, j.plan.Args...),
-		Dir: j.plan.Dir, EnvSet: sorted(j.env.set), EnvRemoved: sorted(j.env.removed),
-		Conversation: j.record.Conversation.ID, Mode: j.record.Mode(), Allowed: j.refusal == nil,
-	}, nil
+		Name: plan.Name, Provider: plan.Settings.Provider, Route: route.Way,
+		Binary: plan.Command.Path, Args: append([]string{}, plan.Command.Args...), Dir: plan.Command.Dir,
+		EnvSet: sortedSet(plan.envSet), EnvRemoved: sortedSet(p.Caller.Env.MissingFrom(plan.Command.Env)),
+		Conversation: plan.Conversation().ID, Mode: plan.Record().Mode(), Allowed: allowed,
+	}
+}
+
+// sortedSet is never nil, so that JSON has an empty list and not null.
+func sortedSet(names []string) []string {
+	return append([]string{}, slices.Compact(slices.Sorted(slices.Values(names)))...)
 }

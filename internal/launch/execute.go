@@ -1,118 +1,129 @@
 package launch
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/spawn/spawn/internal/handoff"
 	"github.com/spawn/spawn/internal/proc"
+	"github.com/spawn/spawn/internal/record"
 	"github.com/spawn/spawn/internal/systemd"
 	"github.com/spawn/spawn/membrane"
-	"github.com/spawn/spawn/membrane/handoff/receiver"
 	"github.com/spawn/spawn/tmuxlaunch"
 )
 
-// execute hands the plan to the base's launch, and reports whether the run got as far as its record.
-func (l *Launcher) execute(o Order, j *job, unlock func()) (placed bool, err error) {
-	launch := membrane.Launch{
-		Plan: j.plan, Route: j.route, Self: j.self, Server: j.server, Note: l.Note,
-		Session: tmuxlaunch.Session{
-			Name: j.name, Owner: digest(l.Store.Dir), Mark: j.record.Run.Mark,
-			StatusFile: l.Store.StatusFile(j.name), NotifyOnTitle: j.provider.Spec.Store.InTitle,
-		},
+// Execute runs a prepared plan, and returns its record once the agent is executing. If the run's way is in place,
+// the record names the caller's process, and the caller is to execute the plan's command.
+// The record comes with an error too if it was saved, and is nil otherwise. The caller holds the name's lock.
+func (p Planner) Execute(ctx context.Context, plan Plan, route Route, grant record.Grant) (*record.Record, error) {
+	r := plan.Record()
+	r.Grant, r.Run.Way, r.Run.Started = grant, route.Way, time.Now().UTC()
+	launch, err := p.handoff(plan, route)
+	if err != nil {
+		return nil, err
 	}
-	if j.route.Way != membrane.InPlace {
-		if launch.SocketDir, err = l.Paths.Sockets(); err != nil {
-			return false, err
-		}
-	}
-	if o.Unit != "" {
-		launch.Session.Under, launch.PaneUnder = systemd.Scopes(o.Unit)
-	}
-	var staging errgroup.Group
-	if j.name != "" {
-		if err := l.succeed(j); err != nil {
-			return false, err
-		}
-		launch.Notify = l.notify(j)
-		staging.Go(func() error { return l.Store.Stage(j.record, j.plan.Files) })
-	}
-	launch.Placed = func(p membrane.Placement) error {
-		err := staging.Wait()
-		if err == nil && j.name != "" {
-			err = l.register(j, p)
-		}
-		j.route.Way = p.Way // a relaunch that fails ends in place
-		if placed = err == nil; placed && p.Way == membrane.InPlace {
-			l.Providers.Close()
-			unlock() // on Windows this process stays for as long as the agent does
-		}
-		return err
-	}
-	err = membrane.Base{}.Launch(launch)
-	if _ = staging.Wait(); !placed && j.name != "" {
-		l.Store.Unstage(j.name)
+	entry := p.stage(r, plan.Files)
+	launch.Placed = func(at handoff.Placement) error { return entry.begin(ctx, route.Way, at) }
+	way, err := membrane.Base{}.Launch(ctx, route.Way, launch)
+	if err == nil && way == membrane.InPlace {
+		err = entry.begin(ctx, way, p.callersPlace(ctx, plan))
 	}
 	if errors.Is(err, tmuxlaunch.ErrForeignSession) {
-		err = fmt.Errorf("tmux has a session named %s already, and %w; pick another name, or rename it with `tmux rename-session`", j.name, err)
+		err = fmt.Errorf("tmux has a session named %s already, and %w; pick another name, or rename it with `tmux rename-session`", plan.Name, err)
 	}
-	return placed, err
+	return entry.finish(), err
 }
 
-// succeed makes the job the name's next run.
-func (l *Launcher) succeed(j *job) error {
-	if j.last != nil {
-		last := j.last.Record
-		j.record.Run.Crashes = last.Crashes()
-		// An agent that ignored the loss of its terminal is still there, and a name never runs twice.
-		if last.Run.Process.Alive() && last.Run.Process.PID != os.Getpid() {
-			if err := l.Sweep(last); err != nil {
-				return err
-			}
+func (p Planner) handoff(plan Plan, route Route) (handoff.Launch, error) {
+	launch := handoff.Launch{
+		Command: plan.Command, CallerEnv: p.Caller.Env, Self: p.Caller.Self, Server: route.Server,
+		Session: tmuxlaunch.Session{
+			Name: plan.Name, Owner: digest(p.Store.Dir), Mark: plan.draft.mark,
+			StatusFile: p.Store.StatusFile(plan.Name), NotifyOnTitle: plan.Provider.Spec.Store.InTitle,
+		},
+	}
+	if unit := plan.Request.Unit; unit != "" {
+		launch.Session.Under, launch.PaneUnder = systemd.Manager{Env: p.Caller.Env}.Scopes(unit)
+	}
+	var err error
+	if route.Way != membrane.InPlace {
+		launch.SocketDir, err = p.Paths.Sockets()
+	}
+	return launch, err
+}
+
+// callersPlace has a pane only if keys sent there would reach the agent.
+func (p Planner) callersPlace(ctx context.Context, plan Plan) handoff.Placement {
+	place := handoff.Placement{PID: p.Caller.Process().PID}
+	if plan.Name == "" || !p.Caller.Tmux().Inside() {
+		return place
+	}
+	if pane, view, err := p.Caller.Pane(ctx); err == nil && p.Caller.Terminal.Reads(view.TTY) {
+		place.Pane, place.ServerPID = &pane, view.ServerPID
+	}
+	return place
+}
+
+// entry is a record on its way to the store. An unnamed launch has one that is never saved.
+type entry struct {
+	store   record.Store
+	record  *record.Record
+	staging errgroup.Group
+	begun   *record.Record
+}
+
+func (p Planner) stage(r *record.Record, files map[string]string) *entry {
+	e := &entry{store: p.Store, record: r}
+	if r.Name != "" {
+		e.staging.Go(func() error { return p.Store.Stage(r, files) })
+	}
+	return e
+}
+
+// begin saves the record before the agent runs, so that no agent is ever without one.
+func (e *entry) begin(ctx context.Context, way membrane.Way, at handoff.Placement) error {
+	if err := e.staging.Wait(); err != nil {
+		return err
+	}
+	r := *e.record
+	r.Run.Way = way
+	if r.Name != "" {
+		process, alive := proc.Get(at.PID)
+		if !alive {
+			return errors.New("the agent's process ended before it could start")
+		}
+		r.Run.Process = process.ID
+		if server, alive := proc.Get(at.ServerPID); alive && at.Pane != nil {
+			r.Run.Pane, r.Run.Server = at.Pane, server.ID
+		}
+		if err := e.store.Begin(ctx, r.Name, r.Run); err != nil {
+			return err
 		}
 	}
-	if prior := j.previous(); prior != nil && prior.Stillborn {
-		j.record.Prior = prior.Prior
-	} else if prior != nil {
-		j.record.Prior = new(*prior)
-		j.record.Prior.Prior = nil
-	}
-	j.record.Run.Started = time.Now().UTC()
+	e.begun = &r
 	return nil
 }
 
-// register saves the record before the agent runs, so that no agent is ever without one.
-func (l *Launcher) register(j *job, p membrane.Placement) error {
-	process, alive := proc.Get(p.PID)
-	if !alive {
-		return errors.New("the agent's process ended before it could start")
+// finish returns the record if the run has begun, and else clears away what was staged.
+func (e *entry) finish() *record.Record {
+	_ = e.staging.Wait() // begin has reported its error, if that mattered
+	if e.begun == nil && e.record.Name != "" {
+		e.store.Unstage(e.record.Name)
 	}
-	run, serverPID := &j.record.Run, p.Tmux.ServerPID
-	run.Way, run.Process = p.Way, process.ID
-	if p.Way == membrane.InTmux {
-		run.Pane = &p.Tmux.Pane
-	} else if p.Way == membrane.InPlace && os.Getenv("TMUX") != "" {
-		if pane, view, err := l.Caller.Pane(); err == nil && onTerminal(view.TTY) {
-			run.Pane, serverPID = &pane, view.ServerPID
-		}
-	}
-	if server, alive := proc.Get(serverPID); alive {
-		run.Server = server.ID
-	} else {
-		run.Pane = nil
-	}
-	return l.Store.Begin(j.name, *run)
+	return e.begun
 }
 
-// onTerminal reports whether keys sent to this device reach our stdin, and not, say, an editor that we run in.
-func onTerminal(device string) bool {
-	theirs, err := os.Stat(device)
-	ours, _ := os.Stdin.Stat()
-	return device == "" || err == nil && ours != nil && os.SameFile(ours, theirs)
+// MarkFailedAtStart keeps the settings of a run from spoiling the name's next launch.
+func MarkFailedAtStart(r *record.Record) {
+	// A new conversation that got as far as a message is worth more than the old settings.
+	prior := cmp.Or(r.Prior, &record.Record{})
+	r.FailedAtStart = !r.Conversation.Used || r.Conversation.ID == prior.Conversation.ID
+	if len(r.Loosenings) == 0 {
+		prior.Grant = record.Grant{} // whoever chose to ask has given that up
+	}
 }
-
-// isExit reports that the agent ran in place as a child, and that err is only its exit code.
-func isExit(err error) bool { return errors.As(err, new(receiver.Exit)) }

@@ -2,43 +2,44 @@ package launch
 
 import (
 	"cmp"
-	"fmt"
-	"os"
+	"context"
 	"strings"
 
 	"github.com/spawn/spawn/internal/cell"
-	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/notes"
 	"github.com/spawn/spawn/membrane"
 )
 
-// Init writes a new cell with these settings, and always with a provider and an auth.
-func (l *Launcher) Init(name string, s cell.Settings) (path string, err error) {
-	config, err := cell.LoadConfig(l.Paths)
+// WriteCell writes a new cell with these settings, and always with a provider and an auth. It returns the file.
+func (p Planner) WriteCell(ctx context.Context, name string, s cell.Settings) (string, error) {
+	config, err := cell.LoadConfig(p.Paths)
 	if err != nil {
 		return "", err
 	}
-	if s = s.Or(cell.Settings{Provider: config.Provider, Auth: config.Auth}); s.Provider == "" {
-		// A cell can be written before its CLI is installed.
-		if s.Provider, err = l.Providers.Default(); fault.Is(err, fault.NotInstalled) {
-			s.Provider = l.Providers.Names()[0]
-		}
-	}
-	p, err := l.Providers.Get(s.Provider)
+	installed, _ := p.Providers.Default(p.Caller.Env)
+	// A cell can be written before its CLI is installed.
+	s.Provider = cmp.Or(s.Provider, config.Provider, installed, p.Providers.BuiltInSpecs()[0].Name)
+	chosen, err := p.Providers.Get(ctx, s.Provider)
 	if err != nil {
 		return "", err
 	}
-	if _, err := p.Plan(membrane.Request{Model: s.Model, Mode: s.Mode, Args: s.Args}); err != nil {
+	if _, err := chosen.Membrane(ctx).Plan(membrane.Request{Model: s.Model, Mode: s.Mode, Args: s.Args}); err != nil {
 		return "", asUsage(err)
 	}
-	if err := checkDir(cmp.Or(s.Dir, ".")); err != nil {
+	here, err := p.Caller.Here()
+	if err != nil {
 		return "", err
 	}
-	var present []string
-	if s.Auth == "" {
-		s.Auth, present = cell.Subscription, (&environment{entries: os.Environ()}).names(p.Spec.Billing)
+	if err := checkDir(cmp.Or(s.Dir, here)); err != nil {
+		return "", err
 	}
-	if path, err = cell.Create(l.Paths, name, s); err == nil && len(present) > 0 {
-		l.Note(fmt.Sprintf("the cell says `auth: subscription`, which withholds %s; change it to inherit to use that", strings.Join(present, ", ")))
+	var withheld []string
+	if s.Auth = cmp.Or(s.Auth, config.Auth); s.Auth == "" {
+		s.Auth, withheld = cell.Subscription, p.Caller.Env.Names(chosen.Spec.Billing)
+	}
+	path, err := cell.Create(p.Paths, here, name, s)
+	if err == nil && len(withheld) > 0 {
+		notes.Tellf(ctx, "the cell says `auth: subscription`, which withholds %s; change it to inherit to use that", strings.Join(withheld, ", "))
 	}
 	return path, err
 }

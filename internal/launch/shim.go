@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/spawn/spawn/internal/cell"
-	"github.com/spawn/spawn/internal/paths"
+	"github.com/spawn/spawn/internal/environ"
 )
 
 // pastShim returns the program that an npm .cmd shim would run, since cmd.exe would
@@ -30,7 +30,7 @@ func pastShim(binary string, args []string, searchPath string) (string, []string
 			return target, args, nil
 		}
 		if strings.Contains(string(script), `SET "_prog=node"`) {
-			node := cmp.Or(paths.Executable("node.exe", dir), paths.Executable("node.exe", filepath.SplitList(searchPath)...))
+			node := cmp.Or(environ.Executable("node.exe", dir), environ.Executable("node.exe", filepath.SplitList(searchPath)...))
 			if node == "" {
 				return "", nil, fmt.Errorf("%s needs node.exe, which is not on PATH", binary)
 			}

@@ -2,14 +2,12 @@ package launch
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/cell"
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/record"
@@ -17,172 +15,229 @@ import (
 )
 
 // ErrNothingToLaunch is a bare `spawn` in a folder with no cell.
-var ErrNothingToLaunch = errors.New("nothing to launch")
+var ErrNothingToLaunch = fault.New(fault.Usage, "give a name, a cell or a provider; see `spawn --help`")
 
-// sources are where a launch's settings come from.
-type sources struct {
-	name     string
-	instance int  // the N of NAME-N
-	worktree bool // NAME has one, so NAME-N gets its own
+// CellOrigin is how a launch came by its cell.
+type CellOrigin int
 
-	flags    cell.Settings
-	cell     *cell.Cell
-	explicit bool // the caller named the cell's file
-	found    bool // spawn found it by itself
-	config   cell.Config
+// The origins.
+const (
+	CellByName   CellOrigin = iota // under cells/, or on the name's record
+	CellByPath                     // the caller gave the file
+	CellInFolder                   // spawn found it in a project's folder
+)
 
-	last  *agent.Look    // the name's latest run, if it has had one
-	basis *record.Record // the record to build on
+// Sources are where a launch's settings come from.
+type Sources struct {
+	Request  Request
+	Name     string // empty for an unnamed launch
+	Instance int    // the N of NAME-N, or 0
+
+	Flags      cell.Settings // the request's, over those that were given with the cell before
+	Cell       *cell.Cell    // nil if there is none
+	CellOrigin CellOrigin
+	Config     cell.Config
+
+	Last    *record.Record // the name's latest run, or nil
+	Running bool           // Last has not ended
+	Basis   *record.Record // the record to build on, or nil
 }
 
-func (s sources) running() bool { return s.last != nil && !s.last.State.Over() }
-
-// resolve finds the name and the cell, which takes no lock.
-func (l *Launcher) resolve(o Order) (src sources, err error) {
-	src = sources{name: o.Name, flags: o.Flags}
-	if src.config, err = cell.LoadConfig(l.Paths); err != nil {
-		return src, err
-	}
-	path, err := l.findCell(o, &src)
-	if err == nil && path != "" {
-		if src.cell, err = cell.Load(path, l.Paths.Home); err == nil {
-			src.name = cmp.Or(src.name, src.cell.Name)
-		}
-	}
-	if err != nil {
-		return src, err
-	}
-	if src.name == "" && o.NewInstance {
-		return src, fault.New(fault.Usage, "--new-instance needs a name to number: add --name NAME")
-	}
-	if src.name == "" && o.Worktree {
-		return src, fault.New(fault.Usage, "--worktree needs a name for the branch: add --name NAME")
-	}
-	if err := cell.CheckName(src.name); err != nil && src.name != "" {
-		if o.Name == "" {
-			return src, fault.New(fault.BadCell, "%s: %v; give the cell a `name:`", path, err)
-		}
-		return src, fault.New(fault.Usage, "%v", err)
-	}
-	return src, nil
-}
-
-func (l *Launcher) findCell(o Order, src *sources) (string, error) {
-	word := cmp.Or(o.CellFile, o.Target)
-	switch {
-	case o.CellFile != "" && o.Target != "":
-		return "", fault.New(fault.Usage, "give one cell, not both %s and --cell %s", o.Target, o.CellFile)
-	case o.Again && !o.Service:
-		return "", nil // the record says
-	case word == "" && (o.Name != "" || o.Flags.Provider != ""):
-		return cell.Named(l.Paths, o.Name), nil
-	case word == "":
-		if _, err := os.Lstat(cell.FileName); err == nil {
-			word = "."
-		} else if o.Flags.Changes(cell.Settings{}) == nil && o.Flags.Dir == "" && o.Prompt == "" && !o.Detach {
-			return "", ErrNothingToLaunch
-		} else {
-			return "", nil
-		}
-	}
-	if o.CellFile == "" && cell.CheckName(word) == nil {
-		if path := cell.Named(l.Paths, word); path != "" {
-			return path, nil
-		}
-		if l.taken(word) {
-			if o.Name != "" && o.Name != word {
-				return "", fault.New(fault.Usage, "%s is a name already, so it cannot take --name %s; --new-instance starts another like it", word, o.Name)
-			}
-			src.name = word
-			return "", nil
-		}
-	}
-	path, err := filepath.Abs(word)
-	info, statErr := os.Stat(path)
-	switch isWord := o.CellFile == "" && !strings.ContainsAny(word, `./\`); {
-	case isWord && (statErr != nil || info.IsDir()):
-		names, _ := l.Store.Names()
-		hint := suggest.Hint(word, slices.Concat(o.Verbs, cell.Names(l.Paths), names))
-		if slices.Contains(l.Providers.Names(), word) {
-			hint = "; did you mean --provider " + word + "?"
-		}
-		return "", fault.New(fault.Usage, "%q is not a command, a cell or an agent%s", word, cmp.Or(hint, "; to start a new agent, use --name NAME, and see `spawn --help`"))
-	case statErr == nil && info.IsDir():
-		src.found = true
-		return filepath.Join(path, cell.FileName), err
-	}
-	src.explicit = true
-	return path, err
-}
-
-func (l *Launcher) taken(name string) bool {
-	_, err := os.Lstat(l.Store.File(name))
-	return err == nil
-}
-
-// recall adds what the record says. The caller holds the name's lock.
-func (l *Launcher) recall(o Order, src *sources) (err error) {
-	src.last, err = l.Look(src.name)
-	if fault.Is(err, fault.NoSuchAgent) && (!o.Again || src.cell != nil) {
+// previous is the record of this same name to build on, or nil.
+func (s Sources) previous() *record.Record {
+	if s.Instance > 0 {
 		return nil
-	} else if err != nil {
-		return err
 	}
-	src.basis = src.last.Record
+	return s.Basis
+}
+
+// Resolve finds the name and the cell.
+func (p Planner) Resolve(req Request) (Sources, error) {
+	config, err := cell.LoadConfig(p.Paths)
+	if err != nil {
+		return Sources{}, err
+	}
+	found, err := p.findTarget(req)
+	if err != nil {
+		return Sources{}, err
+	}
+	src := Sources{Request: req, Name: cmp.Or(req.Name, found.name), Flags: req.Flags, CellOrigin: found.origin, Config: config}
+	if found.cellPath != "" {
+		if src.Cell, err = cell.Load(found.cellPath, p.Paths.Home); err != nil {
+			return Sources{}, err
+		}
+		src.Name = cmp.Or(src.Name, src.Cell.Name)
+	}
+	switch badName := cell.CheckName(src.Name); {
+	case src.Name == "" && req.NewInstance:
+		return Sources{}, fault.New(fault.Usage, "--new-instance needs a name to number: add --name NAME")
+	case src.Name == "" && req.Worktree:
+		return Sources{}, fault.New(fault.Usage, "--worktree needs a name for the branch: add --name NAME")
+	case src.Name == "" || badName == nil:
+		return src, nil
+	case req.Name == "":
+		return Sources{}, fault.New(fault.BadCell, "%s: %v; give the cell a `name:`", found.cellPath, badName)
+	default:
+		return Sources{}, fault.Invalid(badName)
+	}
+}
+
+// target is what a request points at: a cell, a name that has a record, or neither.
+type target struct {
+	cellPath string
+	origin   CellOrigin
+	name     string
+}
+
+func (p Planner) findTarget(req Request) (target, error) {
+	switch {
+	case req.CellFile != "" && req.Target != "":
+		return target{}, fault.New(fault.Usage, "give one cell, not both %s and --cell %s", req.Target, req.CellFile)
+	case req.Kind == Again:
+		return target{}, nil // the record says
+	case req.CellFile != "":
+		return p.cellAt(req.CellFile)
+	case req.Target != "":
+		return p.findWord(req)
+	case req.Name != "" || req.Flags.Provider != "":
+		return target{cellPath: cell.Named(p.Paths, req.Name)}, nil
+	}
+	if _, err := os.Lstat(filepath.Join(p.Caller.Dir, cell.FileName)); err == nil && p.Caller.Dir != "" {
+		return p.cellAt(".")
+	}
+	if req.Flags.Changes(cell.Settings{}) == nil && req.Flags.Dir == "" && req.Prompt == "" && req.Detach != DetachAlways {
+		return target{}, ErrNothingToLaunch
+	}
+	return target{}, nil
+}
+
+// findWord tries a cell's name, then an agent's, then a path.
+func (p Planner) findWord(req Request) (target, error) {
+	word := req.Target
+	if path := cell.Named(p.Paths, word); path != "" {
+		return target{cellPath: path}, nil
+	}
+	if cell.CheckName(word) == nil && p.Store.Has(word) {
+		if req.Name != "" && req.Name != word {
+			return target{}, fault.New(fault.Usage, "%s is a name already, so it cannot take --name %s; --new-instance starts another like it", word, req.Name)
+		}
+		return target{name: word}, nil
+	}
+	if !strings.ContainsAny(word, `./\`) {
+		if info, err := os.Stat(filepath.Join(p.Caller.Dir, word)); err != nil || info.IsDir() {
+			return target{}, p.unknownWord(req)
+		}
+	}
+	return p.cellAt(word)
+}
+
+func (p Planner) unknownWord(req Request) error {
+	word := req.Target
+	names, _ := p.Store.Names()
+	hint := suggest.Hint(word, slices.Concat(req.Commands, cell.Names(p.Paths), names))
+	if slices.Contains(p.Providers.Names(), word) {
+		hint = "; did you mean --provider " + word + "?"
+	}
+	return fault.New(fault.Usage, "%q is not a command, a cell or an agent%s", word, cmp.Or(hint, "; to start a new agent, use --name NAME, and see `spawn --help`"))
+}
+
+// cellAt takes a file, or a folder that holds one.
+func (p Planner) cellAt(given string) (target, error) {
+	path, err := p.Caller.Abs(given)
+	if info, statErr := os.Stat(path); statErr == nil && info.IsDir() {
+		return target{cellPath: filepath.Join(path, cell.FileName), origin: CellInFolder}, err
+	}
+	return target{cellPath: path, origin: CellByPath}, err
+}
+
+// CellPath returns the file that a word names, even if it is broken or gone.
+func (p Planner) CellPath(word string) (string, error) {
+	found, err := p.findTarget(Request{Target: word})
+	if r, _ := p.Store.Load(found.name); r != nil {
+		found.cellPath = r.Cell.Path
+	}
+	return cmp.Or(found.cellPath, word), err
+}
+
+// Recall adds what the name's latest record says.
+func (p Planner) Recall(src Sources, last *record.Record, running bool) (Sources, error) {
+	req := src.Request
+	src.Last, src.Running, src.Basis = last, running, last
 	// A failed start gives way to the run before it. With none, `--name X` begins anew,
 	// while a restart or a bare `X` can only mean "try again".
-	if r := src.basis; r.Stillborn && !src.running() && (r.Prior != nil || !o.Again && o.Target != src.name) {
-		src.basis = r.Prior
+	triesAgain := req.Repeats() || req.Target == src.Name
+	if last.FailedAtStart && !running && (last.Prior != nil || !triesAgain) {
+		src.Basis = last.Prior
 	}
-	if r := src.basis; r != nil && !src.running() && o.Fresh && o.Flags.Provider != "" && o.Flags.Provider != r.Settings.Provider && !o.Again {
-		return nil // nothing of the old provider's applies
+	switch {
+	case src.Basis == nil:
+		return src, nil
+	case req.Repeats():
+	case running:
+		return src, nil // a launch changes nothing of it
+	case req.Fresh && req.Flags.Provider != "" && req.Flags.Provider != src.Basis.Settings.Provider:
+		return src, nil // nothing of the old provider's applies
 	}
-	if src.running() && !o.Again {
-		return nil
-	}
-	return l.recallCell(o, src, src.basis)
+	return p.recallCell(src, src.Basis)
 }
 
 // recallCell rereads the cell that a name was launched from, with the flags that were given over it.
-func (l *Launcher) recallCell(o Order, src *sources, r *record.Record) (err error) {
-	if r == nil || r.Cell.Path == "" || src.cell != nil && (!o.Again || src.cell.Path != r.Cell.Path) {
-		return nil
+func (p Planner) recallCell(src Sources, r *record.Record) (Sources, error) {
+	replaced := src.Cell != nil && (!src.Request.Repeats() || src.Cell.Path != r.Cell.Path)
+	if r.Cell.Path == "" || replaced {
+		return src, nil
 	}
-	if src.flags, src.found = src.flags.Or(r.Flags), r.Cell.Found; src.cell != nil {
-		return nil
+	src.Flags = src.Flags.Or(r.Flags)
+	if r.Cell.Found {
+		src.CellOrigin = CellInFolder
 	}
-	if src.cell, err = cell.Load(r.Cell.Path, l.Paths.Home); err != nil {
-		return fmt.Errorf("%w\n%s was launched from that cell; mend it, or once %[2]s has stopped, launch it from another with `spawn --name %[2]s --cell FILE`", err, r.Name)
+	if src.Cell != nil {
+		return src, nil
 	}
-	return nil
-}
-
-// nextInstance returns the first NAME-N from n on that has no record, with NAME's settings and nothing else of it.
-func (l *Launcher) nextInstance(o Order, src sources, n int) (sources, error) {
-	if base, err := l.Store.Load(src.name); err == nil {
-		if err := l.recallCell(o, &src, base); err != nil {
-			return src, err
-		}
-		src.basis, src.worktree = &record.Record{Settings: base.Settings}, base.Worktree != nil
-	} else if !fault.Is(err, fault.NoSuchAgent) {
-		return src, err
-	}
-	for l.taken(fmt.Sprintf("%s-%d", src.name, n)) {
-		n++
-	}
-	src.name, src.instance = fmt.Sprintf("%s-%d", src.name, n), n
-	if err := cell.CheckName(src.name); err != nil {
-		return src, fault.New(fault.Usage, "%v", err)
+	var err error
+	if src.Cell, err = cell.Load(r.Cell.Path, p.Paths.Home); err != nil {
+		return src, fmt.Errorf("%w\n%s was launched from that cell; mend it, or once %[2]s has stopped, launch it from another with `spawn --name %[2]s --cell FILE`", err, r.Name)
 	}
 	return src, nil
 }
 
-// samePath reports whether two paths name one folder or file.
-func samePath(a, b string) bool {
-	if a == b {
-		return true
+// NextInstance returns the first NAME-N above after that has no record, with NAME's settings and nothing else of it.
+func (p Planner) NextInstance(src Sources, after int) (Sources, error) {
+	base, err := p.Store.Load(src.Name)
+	if err == nil {
+		src, err = p.recallCell(src, base)
+		src.Basis = &record.Record{Settings: base.Settings}
+		src.Request.Worktree = src.Request.Worktree || base.Worktree != nil
 	}
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+	if err != nil && !fault.Is(err, fault.NoSuchAgent) {
+		return src, err
+	}
+	n := max(after, 1) + 1
+	for p.Store.Has(fmt.Sprintf("%s-%d", src.Name, n)) {
+		n++
+	}
+	src.Name, src.Instance = fmt.Sprintf("%s-%d", src.Name, n), n
+	if err := cell.CheckName(src.Name); err != nil {
+		return src, fault.Invalid(err)
+	}
+	return src, nil
+}
+
+// CellAlone returns the sources of the cell that a word names, as anybody's launch of it would have them.
+func (p Planner) CellAlone(word string) (Sources, error) {
+	src, err := p.Resolve(Request{Target: word, Fresh: true})
+	if err != nil {
+		return src, err
+	}
+	if r, _ := p.Store.Load(src.Name); r != nil {
+		if src, err = p.recallCell(src, r); err != nil {
+			return src, err
+		}
+		src.Flags = cell.Settings{}
+		src.Basis = &record.Record{Settings: cell.Settings{Provider: r.Settings.Provider, Dir: r.Settings.Dir}}
+	}
+	if src.Cell == nil {
+		return src, fault.New(fault.Usage, "%s was launched without a cell; `spawn init %[1]s` writes one", word)
+	}
+	return src, nil
 }

@@ -4,6 +4,7 @@ package paths
 import (
 	"path/filepath"
 
+	"github.com/spawn/spawn/internal/environ"
 	"github.com/spawn/spawn/internal/fault"
 )
 
@@ -22,7 +23,7 @@ type Paths struct {
 
 // Find reads the folders from an environment. An empty variable counts as unset,
 // and so does a relative XDG one, as that specification asks.
-func Find(getenv func(string) string) (Paths, error) {
+func Find(env environ.List) (Paths, error) {
 	absolute := func(candidates ...string) string {
 		for _, dir := range candidates {
 			if filepath.IsAbs(dir) {
@@ -31,14 +32,14 @@ func Find(getenv func(string) string) (Paths, error) {
 		}
 		return ""
 	}
-	if state := getenv(StateVar); state != "" && !filepath.IsAbs(state) {
+	if state := env.Get(StateVar); state != "" && !filepath.IsAbs(state) {
 		return Paths{}, fault.New(fault.Usage, "%s is %q, which would name another folder from each place; make it absolute", StateVar, state)
 	}
-	home := absolute(getenv(homeVar))
+	home := absolute(env.Get(homeVar))
 	p := Paths{
 		Home:       home,
-		ConfigHome: absolute(getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")),
-		State:      absolute(getenv(StateVar), filepath.Join(getenv("XDG_STATE_HOME"), "spawn"), filepath.Join(home, ".local", "state", "spawn")),
+		ConfigHome: absolute(env.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config")),
+		State:      absolute(env.Get(StateVar), filepath.Join(env.Get("XDG_STATE_HOME"), "spawn"), filepath.Join(home, ".local", "state", "spawn")),
 	}
 	if p.State == "" {
 		return p, fault.New(fault.Usage, "there is no folder for spawn's state: set %s, or %s", homeVar, StateVar)

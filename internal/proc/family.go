@@ -1,10 +1,13 @@
 package proc
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"slices"
 	"time"
+
+	"github.com/spawn/spawn/internal/deadline"
 )
 
 // Family is a process and all that it has started.
@@ -19,35 +22,44 @@ type Family struct {
 
 // End asks the head to end, then its children, and kills those that outstay their grace.
 // hangUp asks as a closed terminal does, which is what a shell listens to.
-func (f *Family) End(grace time.Duration, hangUp bool) error {
+func (f *Family) End(ctx context.Context, grace time.Duration, hangUp bool) error {
 	const childGrace, killGrace = time.Second, 5 * time.Second
 	f.gather()
 	f.Head.ask(hangUp)
-	await([]ID{f.Head}, grace)
+	await(ctx, []ID{f.Head}, grace)
+	if err := ctx.Err(); err != nil {
+		return err // a caller that gives up must not cut the grace short
+	}
 
 	left := f.gather()
 	for _, id := range left {
 		id.ask(false)
 	}
-	await(left, childGrace)
+	await(ctx, left, childGrace)
 
 	// One may fork while another is killed.
-	for deadline := time.Now().Add(killGrace); len(left) > 0; left = f.gather() {
-		if time.Now().After(deadline) {
+	for giveUp := time.Now().Add(killGrace); len(left) > 0; left = f.gather() {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if time.Now().After(giveUp) {
 			return fmt.Errorf("process %d cannot be killed", left[0].PID)
 		}
 		for _, id := range left {
 			id.kill()
 		}
-		await(left, 100*time.Millisecond)
+		await(ctx, left, 100*time.Millisecond)
 	}
 	return nil
 }
 
-func await(ids []ID, limit time.Duration) {
-	deadline := time.Now().Add(limit)
-	for pause := time.Millisecond; slices.ContainsFunc(ids, ID.Alive) && time.Now().Before(deadline); pause = min(2*pause, 20*time.Millisecond) {
-		time.Sleep(pause)
+func await(ctx context.Context, ids []ID, limit time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	for pause := time.Millisecond; slices.ContainsFunc(ids, ID.Alive); pause = min(2*pause, 20*time.Millisecond) {
+		if deadline.Sleep(ctx, pause) != nil {
+			return
+		}
 	}
 }
 

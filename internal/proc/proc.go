@@ -2,7 +2,6 @@
 package proc
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 )
@@ -38,10 +37,10 @@ func (id ID) Alive() bool {
 // Rebooted reports whether the machine has restarted since the process began.
 func (id ID) Rebooted() bool { return id.Boot != boot() }
 
-// Lineage returns this process and then its ancestors, nearest first.
-func Lineage() []Info {
+// Lineage returns a process and then its ancestors, nearest first.
+func Lineage(pid int) []Info {
 	var lineage []Info
-	info, ok := Get(os.Getpid())
+	info, ok := Get(pid)
 	for ok {
 		child := info
 		lineage = append(lineage, child)

@@ -41,7 +41,8 @@ func (s Source) Texts() []string {
 func Check(t *testing.T, holds func(Source)) {
 	t.Helper()
 	for seed := range uint64(500) {
-		if holds(Source{rand.New(rand.NewPCG(seed, 1))}); t.Failed() {
+		holds(Source{rand.New(rand.NewPCG(seed, 1))})
+		if t.Failed() {
 			t.Fatalf("with seed %d", seed)
 		}
 	}

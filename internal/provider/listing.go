@@ -1,6 +1,11 @@
 package provider
 
-import "sync"
+import (
+	"context"
+	"sync"
+
+	"github.com/spawn/spawn/internal/environ"
+)
 
 // Listing is a provider as `spawn providers` prints it.
 type Listing struct {
@@ -13,26 +18,26 @@ type Listing struct {
 }
 
 // List loads every provider, side by side so that those that hang cost one wait.
-func (r *Registry) List() []Listing {
+func (r *Registry) List(ctx context.Context, env environ.List) []Listing {
 	names := r.Names()
 	listings := make([]Listing, len(names))
 	var group sync.WaitGroup
 	for i, name := range names {
 		group.Go(func() {
-			p, err := r.Get(name)
+			p, err := r.Get(ctx, name)
 			if err != nil {
 				listings[i] = Listing{Name: name, Supports: []string{}, Error: err.Error()}
 				return
 			}
-			binary := p.Installed(r.Paths.Home)
-			listings[i] = Listing{Name: name, Source: p.Source, Installed: binary != "", Binary: binary, Supports: p.supports()}
+			binary := p.Installed(env, r.paths.Home)
+			listings[i] = Listing{Name: name, Source: p.Source, Installed: binary != "", Binary: binary, Supports: p.supports(ctx)}
 		})
 	}
 	group.Wait()
 	return listings
 }
 
-func (p *Provider) supports() []string {
+func (p *Provider) supports(ctx context.Context) []string {
 	s := p.Spec
 	answers := false
 	for _, rule := range s.Rules {
@@ -49,9 +54,9 @@ func (p *Provider) supports() []string {
 		{"mode", len(s.Modes) > 0},
 		{"sandbox", len(s.Sandboxes) > 0},
 		{"resume", len(s.Args.Resume) > 0},
-		{"state", len(s.Rules) > 0},
+		{"state", p.HasRules()},
 		{"answer", answers},
-		{"reply", p.Reads()},
+		{"reply", p.Reads(ctx)},
 	} {
 		if feature.has {
 			supported = append(supported, feature.name)

@@ -2,6 +2,7 @@
 package provider
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -9,9 +10,11 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
+	"github.com/spawn/spawn/internal/engine"
+	"github.com/spawn/spawn/internal/environ"
 	"github.com/spawn/spawn/internal/fault"
-	"github.com/spawn/spawn/internal/paths"
 	"github.com/spawn/spawn/membrane"
 	"github.com/spawn/spawn/membrane/plugin"
 )
@@ -19,46 +22,84 @@ import (
 // BuiltIn is the Source of a membrane that is part of spawn.
 const BuiltIn = "built-in"
 
-// Provider is a membrane that has been loaded.
+// Provider is a membrane that has been loaded. It is safe for concurrent use.
 type Provider struct {
-	membrane.Membrane
 	Spec   membrane.Spec
 	Source string // BuiltIn, or a file
 
 	// Reader returns the compiled rules.
-	Reader func() *membrane.Reader
+	Reader func() *engine.Reader
 	// RulesDigest changes when the rules do.
 	RulesDigest func() string
-	// Reads reports whether the membrane can read transcripts.
-	Reads func() bool
-	// Observes reports whether it has state code of its own.
-	Observes func() bool
 
-	plugin *plugin.Client
+	inProcess membrane.Membrane // nil for a plugin
+	plugin    *plugin.Client
+
+	reads, observes capability
 }
 
-func newProvider(m membrane.Membrane, source string) *Provider {
-	p := &Provider{Membrane: m, Spec: m.Describe(), Source: source}
-	p.plugin, _ = m.(*plugin.Client)
-	p.Reader = sync.OnceValue(func() *membrane.Reader {
-		reader, _ := membrane.NewReader(p.Spec) // checked on loading, or by the built-in's tests
-		return reader
-	})
-	p.RulesDigest = sync.OnceValue(func() string { return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, p.Spec.Rules))) })
-	p.Reads = sync.OnceValue(func() bool {
-		_, err := m.Read("", 0)
-		return !errors.Is(err, errors.ErrUnsupported)
-	})
-	p.Observes = sync.OnceValue(func() bool {
-		_, err := m.Observe(membrane.Process{})
-		return !errors.Is(err, errors.ErrUnsupported)
-	})
+func newProvider(spec membrane.Spec, source string) *Provider {
+	return &Provider{
+		Spec: spec, Source: source,
+		Reader: sync.OnceValue(func() *engine.Reader {
+			reader, _ := engine.NewReader(spec) // checked on loading, or by the built-in's tests
+			return reader
+		}),
+		RulesDigest: sync.OnceValue(func() string { return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, spec.Rules))) }),
+	}
+}
+
+func inProcess(m membrane.Membrane, source string) *Provider {
+	p := newProvider(m.Describe(), source)
+	p.inProcess = m
 	return p
 }
 
-// Binary returns the path of a CLI, given the agent's PATH, home and folder.
-func (p *Provider) Binary(name, searchPath, home, dir string) (string, error) {
-	dirs := filepath.SplitList(searchPath)
+// Membrane returns the provider's code. If that is a plugin, its calls end with ctx.
+func (p *Provider) Membrane(ctx context.Context) membrane.Membrane {
+	if p.plugin != nil {
+		return p.plugin.Membrane(ctx)
+	}
+	return p.inProcess
+}
+
+// HasRules reports whether the provider can tell one state from another.
+func (p *Provider) HasRules() bool { return len(p.Spec.Rules) > 0 }
+
+// Reads reports whether the membrane can read transcripts.
+func (p *Provider) Reads(ctx context.Context) bool {
+	return p.reads.has(func() error {
+		_, err := p.Membrane(ctx).Read("", 0)
+		return err
+	})
+}
+
+// Observes reports whether the membrane has state code of its own.
+func (p *Provider) Observes(ctx context.Context) bool {
+	return p.observes.has(func() error {
+		_, err := p.Membrane(ctx).Observe(membrane.Process{})
+		return err
+	})
+}
+
+// capability remembers whether a method is there, once a call has shown it. A call that failed shows nothing.
+type capability struct{ known atomic.Pointer[bool] }
+
+func (c *capability) has(try func() error) bool {
+	if known := c.known.Load(); known != nil {
+		return *known
+	}
+	err := try()
+	has := !errors.Is(err, errors.ErrUnsupported)
+	if err == nil || !has {
+		c.known.Store(&has)
+	}
+	return has
+}
+
+// Binary returns the path of a CLI, given the agent's environment, home and folder.
+func (p *Provider) Binary(name string, env environ.List, home, dir string) (string, error) {
+	dirs := env.Path()
 	for _, install := range p.Spec.InstallDirs {
 		dirs = append(dirs, filepath.Join(home, install))
 	}
@@ -69,7 +110,7 @@ func (p *Provider) Binary(name, searchPath, home, dir string) (string, error) {
 		}
 		dirs, file = []string{filepath.Dir(file)}, filepath.Base(file)
 	}
-	if path := paths.Executable(file, dirs...); path != "" {
+	if path := environ.Executable(file, dirs...); path != "" {
 		return path, nil
 	}
 	advice := "install it, or add its folder to PATH"
@@ -81,8 +122,8 @@ func (p *Provider) Binary(name, searchPath, home, dir string) (string, error) {
 	return "", fault.New(fault.NotInstalled, "%s is not installed, or not on PATH; %s", name, advice)
 }
 
-// Installed returns the path of the provider's CLI as this process would find it, or "".
-func (p *Provider) Installed(home string) string {
-	path, _ := p.Binary(p.Spec.Binary, os.Getenv("PATH"), home, "")
+// Installed returns the path of the provider's CLI as a caller with this environment would find it, or "".
+func (p *Provider) Installed(env environ.List, home string) string {
+	path, _ := p.Binary(p.Spec.Binary, env, home, "")
 	return path
 }

@@ -1,125 +1,111 @@
 package provider
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
-	"github.com/spawn/spawn/internal/cell"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/spawn/spawn/internal/environ"
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/paths"
 	"github.com/spawn/spawn/internal/proc"
-	"github.com/spawn/spawn/internal/suggest"
 	"github.com/spawn/spawn/membrane"
 	"github.com/spawn/spawn/membrane/manifest"
 	"github.com/spawn/spawn/membrane/plugin"
 )
 
-// Registry loads each provider when it is first needed, and at most once.
-type Registry struct {
-	Paths paths.Paths
-	// Core are the built-ins that a launch with no provider chooses from, in that order.
+// BuiltIns are the providers that are part of spawn.
+type BuiltIns struct {
+	// Core are those that a launch with no provider chooses from, in that order.
 	Core []membrane.Membrane
-	// Manifests are the other built-ins, each as NAME.yaml.
+	// Manifests are the others, each as NAME.yaml.
 	Manifests fs.FS
+}
 
-	mu     sync.Mutex
-	loaded map[string]func() (*Provider, error)
+// Registry loads each provider when it is first needed, and again if its file changes. It is safe for concurrent use.
+type Registry struct {
+	builtIns BuiltIns
+	paths    paths.Paths
+	env      environ.List
+
+	// BuiltInSpecs returns enough of each built-in's data to recognise it as a caller, and starts no plugin.
+	BuiltInSpecs func() []membrane.Spec
+
+	mu      sync.Mutex
+	entries map[string]*entry
+}
+
+// entry is what the registry knows of one name.
+type entry struct {
+	turn *semaphore.Weighted // guards the rest; a mutex would hold a caller past its deadline while a plugin starts
+
+	checked  time.Time
+	origin   origin
+	provider *Provider
+	err      error
+}
+
+// NewRegistry returns one that finds plugins on env's PATH, and starts them with its basic variables.
+func NewRegistry(builtIns BuiltIns, p paths.Paths, env environ.List) *Registry {
+	return &Registry{builtIns: builtIns, paths: p, env: env, BuiltInSpecs: sync.OnceValue(builtIns.specs), entries: map[string]*entry{}}
 }
 
 // Get returns a provider. One in the config folder replaces a built-in; one on PATH does not.
-func (r *Registry) Get(name string) (*Provider, error) {
-	r.mu.Lock()
-	load := r.loaded[name]
-	if load == nil {
-		load = sync.OnceValues(func() (*Provider, error) { return r.load(name) })
-		if r.loaded == nil {
-			r.loaded = map[string]func() (*Provider, error){}
-		}
-		r.loaded[name] = load
+func (r *Registry) Get(ctx context.Context, name string) (*Provider, error) {
+	e := r.entry(name)
+	if err := e.turn.Acquire(ctx, 1); err != nil {
+		return nil, err
 	}
-	r.mu.Unlock()
-	return load()
-}
-
-func (r *Registry) load(name string) (*Provider, error) {
-	if !membrane.ValidName(name) {
-		return nil, r.unknown(name)
+	defer e.turn.Release(1)
+	if time.Since(e.checked) < plugin.RetryAfter {
+		return e.provider, e.err
 	}
-	executable := paths.Executable(plugin.Prefix+name, r.Paths.Config("membranes"))
-	file := r.configured(name+".yaml", name+".yml")
-	switch inert := r.configured(plugin.Prefix + name); {
-	case executable != "" && file != "":
-		return nil, fault.New(fault.BadMembrane, "both %s and %s define %s; remove one", executable, file, name)
-	case executable != "":
-		return open(executable, name)
-	case inert != "":
-		return nil, fault.New(fault.BadMembrane, "plugin %s: it is not executable", inert)
-	case file != "":
-		return read(file, name)
+	origin, err := r.find(name)
+	if err == nil && e.err == nil && origin == e.origin {
+		e.checked = time.Now()
+		return e.provider, nil
 	}
-	named := func(m membrane.Membrane) bool { return m.Describe().Name == name }
-	if i := slices.IndexFunc(r.Core, named); i >= 0 {
-		return newProvider(r.Core[i], BuiltIn), nil
-	}
-	if data, err := fs.ReadFile(r.Manifests, name+".yaml"); err == nil {
-		m, err := manifest.Parse(name, data)
-		return newProvider(m, BuiltIn), err
-	}
-	if executable = paths.Executable(plugin.Prefix+name, filepath.SplitList(os.Getenv("PATH"))...); executable != "" {
-		return open(executable, name)
-	}
-	return nil, r.unknown(name)
-}
-
-func (r *Registry) configured(files ...string) string {
-	for _, file := range files {
-		if _, err := os.Lstat(r.Paths.Config("membranes", file)); err == nil {
-			return r.Paths.Config("membranes", file)
-		}
-	}
-	return ""
-}
-
-func (r *Registry) unknown(name string) error {
-	names := r.Names()
-	return fault.New(fault.Usage, "there is no provider %q (there are %s)%s", name, strings.Join(names, ", "), suggest.Hint(name, names))
-}
-
-func open(path, name string) (*Provider, error) {
-	client, err := plugin.Open(path, name)
-	if err != nil {
-		return nil, fault.New(fault.BadMembrane, "%v", err)
-	}
-	return newProvider(client, path), nil
-}
-
-func read(path, name string) (*Provider, error) {
-	data, err := cell.ReadFile(path)
-	var m membrane.Base
+	var loaded *Provider
 	if err == nil {
-		m, err = manifest.Parse(name, data)
+		loaded, err = r.load(ctx, name, origin)
 	}
-	if err != nil {
-		return nil, fault.New(fault.BadMembrane, "manifest %s: %s", path, strings.Join(strings.Split(fmt.Sprint(err), "\n"), "; "))
+	if err != nil && ctx.Err() != nil {
+		return nil, ctx.Err() // which says nothing of the provider
 	}
-	return newProvider(m, path), nil
+	if e.provider != nil && e.provider.plugin != nil {
+		e.provider.plugin.Close()
+	}
+	e.checked, e.origin, e.provider, e.err = time.Now(), origin, loaded, err
+	return loaded, err
 }
 
-// BuiltIns returns enough of each built-in's data to recognise it as a caller, and starts no plugin.
-func (r *Registry) BuiltIns() []membrane.Spec {
+func (r *Registry) entry(name string) *entry {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.entries[name] == nil {
+		r.entries[name] = &entry{turn: semaphore.NewWeighted(1)}
+	}
+	return r.entries[name]
+}
+
+func (b BuiltIns) specs() []membrane.Spec {
 	var specs []membrane.Spec
-	for _, m := range r.Core {
+	for _, m := range b.Core {
 		specs = append(specs, m.Describe())
 	}
 	// They are compiled in, and the tests read each.
-	files, _ := fs.ReadDir(r.Manifests, ".")
+	files, _ := fs.ReadDir(b.Manifests, ".")
 	for _, file := range files {
-		data, _ := fs.ReadFile(r.Manifests, file.Name())
+		data, _ := fs.ReadFile(b.Manifests, file.Name())
 		spec, _ := manifest.Head(strings.TrimSuffix(file.Name(), ".yaml"), data)
 		specs = append(specs, spec)
 	}
@@ -129,10 +115,10 @@ func (r *Registry) BuiltIns() []membrane.Spec {
 // Names lists every provider, built-ins first, and loads none.
 func (r *Registry) Names() []string {
 	var names []string
-	for _, spec := range r.BuiltIns() {
+	for _, spec := range r.BuiltInSpecs() {
 		names = append(names, spec.Name)
 	}
-	for i, dir := range slices.Concat([]string{r.Paths.Config("membranes")}, filepath.SplitList(os.Getenv("PATH"))) {
+	for i, dir := range slices.Concat([]string{r.paths.Config("membranes")}, r.env.Path()) {
 		if !filepath.IsAbs(dir) {
 			continue
 		}
@@ -150,36 +136,53 @@ func (r *Registry) Names() []string {
 	return names
 }
 
-// Default returns the first of the core agents whose CLI is installed.
-func (r *Registry) Default() (string, error) {
+// Default returns the first of the core agents whose CLI a caller with this environment has installed.
+func (r *Registry) Default(env environ.List) (string, error) {
 	var advice []string
-	for _, m := range r.Core {
-		if p := newProvider(m, BuiltIn); !p.Spec.Shell {
-			if p.Installed(r.Paths.Home) != "" {
-				return p.Spec.Name, nil
-			}
-			advice = append(advice, fmt.Sprintf("\n  %s: %s", p.Spec.Name, p.Spec.Install))
+	for _, m := range r.builtIns.Core {
+		p := inProcess(m, BuiltIn)
+		if p.Spec.Shell {
+			continue
 		}
+		if p.Installed(env, r.paths.Home) != "" {
+			return p.Spec.Name, nil
+		}
+		advice = append(advice, fmt.Sprintf("\n  %s: %s", p.Spec.Name, p.Spec.Install))
 	}
 	return "", fault.New(fault.NotInstalled, "no agent CLI is installed. Try spawn with `--provider shell`, or install one:%s", strings.Join(advice, ""))
 }
 
-// Close ends every plugin. A provider whose state rules are all data goes on reading state.
-func (r *Registry) Close() { r.release(false) }
-
-// Trim ends the plugins that have no state code of their own, for a command that stays to watch.
-func (r *Registry) Trim() { r.release(true) }
-
-func (r *Registry) release(keepObservers bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for name, load := range r.loaded {
-		p, err := load()
-		if err != nil || p.plugin == nil || keepObservers && p.Observes() {
-			continue
-		}
+// Close ends every plugin's process. A later call that needs one starts it again.
+func (r *Registry) Close() {
+	for _, p := range r.plugins(context.Background()) {
 		p.plugin.Close()
-		data := newProvider(membrane.Base{Spec: p.Spec}, p.Source)
-		r.loaded[name] = func() (*Provider, error) { return data, nil } //nolint:unparam // the map's type
 	}
+}
+
+// Trim ends the processes that a look does not need, for a caller that stays to watch.
+func (r *Registry) Trim(ctx context.Context) {
+	for _, p := range r.plugins(ctx) {
+		p.Reads(ctx) // asked now, so that the next look need not start the plugin to ask
+		if !p.Observes(ctx) {
+			p.plugin.Rest()
+		}
+	}
+}
+
+// plugins returns the providers that have been loaded from one.
+func (r *Registry) plugins(ctx context.Context) []*Provider {
+	r.mu.Lock()
+	entries := slices.Collect(maps.Values(r.entries))
+	r.mu.Unlock()
+	var plugins []*Provider
+	for _, e := range entries {
+		if e.turn.Acquire(ctx, 1) != nil {
+			break
+		}
+		if e.provider != nil && e.provider.plugin != nil {
+			plugins = append(plugins, e.provider)
+		}
+		e.turn.Release(1)
+	}
+	return plugins
 }

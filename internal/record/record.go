@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/spawn/spawn/internal/cell"
+	"github.com/spawn/spawn/internal/engine"
 	"github.com/spawn/spawn/internal/proc"
 	"github.com/spawn/spawn/membrane"
 	"github.com/spawn/spawn/tmuxlaunch"
@@ -26,8 +27,8 @@ type Record struct {
 	Shell    bool          `json:"shell,omitempty"`   // it is not an agent
 	Billing  []string      `json:"billing,omitempty"` // the names of the billing variables that it inherited
 
-	Loosenings []membrane.Loosening `json:"no_ask,omitempty"`
-	Grant      Grant                `json:"grant,omitzero"`
+	Loosenings []engine.Loosening `json:"no_ask,omitempty"`
+	Grant      Grant              `json:"grant,omitzero"`
 
 	Conversation Conversation `json:"conversation,omitzero"`
 	Worktree     *Worktree    `json:"worktree,omitempty"`
@@ -36,9 +37,9 @@ type Record struct {
 	Run Run  `json:"run"`
 	End *End `json:"end,omitempty"`
 
-	// Stillborn marks a run that failed at start. The next launch builds on Prior instead.
-	Stillborn bool    `json:"stillborn,omitempty"`
-	Prior     *Record `json:"prior,omitempty"`
+	// FailedAtStart makes the next launch build on Prior, the record as it was before this run.
+	FailedAtStart bool    `json:"stillborn,omitempty"`
+	Prior         *Record `json:"prior,omitempty"`
 }
 
 // Cell is the file that a name was launched from.
@@ -82,12 +83,15 @@ type Run struct {
 	Pane    *tmuxlaunch.Pane `json:"pane,omitempty"`
 	Server  proc.ID          `json:"server,omitzero"`
 
-	Starter string    `json:"starter,omitempty"` // a digest of its starter prompt
-	Prompt  string    `json:"prompt,omitempty"`  // a digest of its first prompt, if it had one
-	Offset  int64     `json:"offset,omitempty"`  // the transcript's size before it
-	Ready   bool      `json:"ready,omitempty"`   // it has been seen past its start
-	Woke    time.Time `json:"woke,omitzero"`     // when it was first seen idle, with that prompt still to come
-	Crashes int       `json:"crashes,omitempty"` // short runs in a row before it
+	Starter   string    `json:"starter,omitempty"` // a digest of its starter prompt
+	Prompt    string    `json:"prompt,omitempty"`  // a digest of its first prompt, if it had one
+	Offset    int64     `json:"offset,omitempty"`  // the transcript's size before it
+	Ready     bool      `json:"ready,omitempty"`   // it has been seen past its start
+	FirstIdle time.Time `json:"woke,omitzero"`     // when it was first seen idle, with that prompt still to come
+	Crashes   int       `json:"crashes,omitempty"` // short runs in a row before it
+
+	// StopAsked is set before spawn signals the process, so that whoever sees it end knows why it did.
+	StopAsked time.Time `json:"stop_asked,omitzero"`
 }
 
 // End is how a run ended.

@@ -38,14 +38,17 @@ func TestVersion1OpensWhole(t *testing.T) {
 }
 
 func TestALateReportCannotTouchTheNextRun(t *testing.T) {
-	store := &Store{Dir: t.TempDir()}
+	store := Store{Dir: t.TempDir()}
 	r := &Record{Name: "lab", Settings: cell.Settings{Provider: "p"}, Run: Run{Mark: "new"}}
-	if err := errors.Join(store.Stage(r, nil), store.Begin("lab", r.Run)); err != nil {
+	if err := errors.Join(store.Stage(r, nil), store.Begin(t.Context(), "lab", r.Run)); err != nil {
 		t.Fatal(err)
 	}
-	for _, mark := range []string{"new", "old"} {
-		if r, err := store.Update("lab", mark, func(r *Record) { r.Follow("from-" + mark) }); err != nil || r.Conversation.ID != "from-new" {
-			t.Errorf("after %s: %+v (%v)", mark, r, err)
+	for mark, want := range map[string]error{"new": nil, "old": ErrOtherRun} {
+		if err := store.UpdateRun(t.Context(), "lab", mark, func(r *Record) { r.Follow("from-" + mark) }); !errors.Is(err, want) {
+			t.Errorf("for the %s run: %v", mark, err)
 		}
+	}
+	if r, err := store.Load("lab"); err != nil || r.Conversation.ID != "from-new" {
+		t.Errorf("got %+v (%v)", r, err)
 	}
 }

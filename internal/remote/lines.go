@@ -3,7 +3,6 @@ package remote
 import (
 	"bytes"
 	"io"
-	"strings"
 )
 
 // frame starts each line of stderr that has to share a terminal with stdout.
@@ -18,7 +17,8 @@ type lineWriter struct {
 func (w *lineWriter) Write(data []byte) (int, error) {
 	const longest = 64 << 20
 	for piece := range bytes.Lines(data) {
-		if w.pending = append(w.pending, piece...); piece[len(piece)-1] == '\n' || len(w.pending) > longest {
+		w.pending = append(w.pending, piece...)
+		if piece[len(piece)-1] == '\n' || len(w.pending) > longest {
 			if err := w.flush(); err != nil {
 				return 0, err
 			}
@@ -29,18 +29,17 @@ func (w *lineWriter) Write(data []byte) (int, error) {
 
 func (w *lineWriter) flush() error {
 	line := string(w.pending)
-	if w.pending = w.pending[:0]; line == "" {
+	w.pending = w.pending[:0]
+	if line == "" {
 		return nil
 	}
 	return w.emit(line)
 }
 
-// Framer returns the stderr for a Framed command.
+// Framer returns the stderr for a Framed request.
 func Framer(terminal io.Writer) io.Writer {
 	return &lineWriter{emit: func(line string) error {
 		_, err := io.WriteString(terminal, frame+line)
 		return err
 	}}
 }
-
-func unframe(line string) (text string, stderr bool) { return strings.CutPrefix(line, frame) }

@@ -2,16 +2,19 @@
 package systemd
 
 import (
-	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
-	"os/exec"
 	"os/user"
+	"path/filepath"
 	"strings"
 
-	"github.com/coreos/go-systemd/v22/daemon"
-
+	"github.com/spawn/spawn/internal/child"
+	"github.com/spawn/spawn/internal/environ"
+	"github.com/spawn/spawn/internal/paths"
 	"github.com/spawn/spawn/internal/plain"
 )
 
@@ -27,14 +30,14 @@ var Markers = []string{
 // Unit returns the instance for an agent. A name needs no escaping.
 func Unit(name string) string { return "spawn@" + name + ".service" }
 
+// Manager is the user's service manager, as a caller with this environment reaches it.
+type Manager struct{ Env environ.List }
+
 // Scopes returns the commands to run tmux and the agent's pane under. A new tmux server then
 // belongs to no instance, and the agent's children belong to its own. Before= has the unit
 // stop first, so that the agent is asked politely before its scope is swept.
-func Scopes(unit string) (server, pane []string) {
-	run, err := exec.LookPath("systemd-run")
-	if err != nil {
-		run = "systemd-run" // the failure will name it
-	}
+func (m Manager) Scopes(unit string) (server, pane []string) {
+	run := cmp.Or(m.Env.Find("systemd-run"), "systemd-run") // the failure will name it
 	scope := func(options ...string) []string {
 		return append(append([]string{run, "--user", "--scope", "--quiet", "--collect"}, options...), "--")
 	}
@@ -42,35 +45,60 @@ func Scopes(unit string) (server, pane []string) {
 		scope("--description=agent of "+unit, "--property=BindsTo="+unit, "--property=Before="+unit, "--property=TimeoutStopSec=5")
 }
 
-// Notify sends lines such as READY=1 to the manager, if there is one.
-func Notify(lines ...string) {
-	for i, line := range lines {
-		lines[i] = fmt.Sprintf("%.500s", plain.Line(line))
+// Notify sends a line such as READY=1 to the manager that runs the caller, if one does. See sd_notify(3).
+func (m Manager) Notify(line string) {
+	socket, err := net.Dial("unixgram", m.Env.Get("NOTIFY_SOCKET"))
+	if err != nil {
+		return // nobody is listening
 	}
-	_, _ = daemon.SdNotify(false, strings.Join(lines, "\n")) // with nobody listening there is nothing to do
+	defer socket.Close()
+	_, _ = fmt.Fprintf(socket, "%.500s", plain.Line(line))
 }
 
-// Ctl runs systemctl on the user's manager.
-func Ctl(args ...string) (string, error) {
-	cmd := exec.Command("systemctl", append([]string{"--user"}, args...)...)
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if errors.Is(err, exec.ErrNotFound) {
+// Ctl runs systemctl.
+func (m Manager) Ctl(ctx context.Context, args ...string) (string, error) {
+	program := m.Env.Find("systemctl")
+	if program == "" {
 		return "", errors.New("this machine has no systemd; `spawn service run NAME` works under any other supervisor")
-	} else if err != nil {
-		err = fmt.Errorf("systemctl --user %s: %s (%w)", strings.Join(args, " "), strings.TrimSpace(stderr.String()), err)
 	}
-	return strings.TrimSpace(string(out)), err
+	out, err := child.Command{Path: program, Args: append([]string{"--user"}, args...), Env: m.Env}.Run(ctx)
+	if err != nil {
+		err = fmt.Errorf("systemctl --user %s: %s (%w)", strings.Join(args, " "), out.Stderr, err)
+	}
+	return strings.TrimSpace(out.Stdout), err
 }
 
 // Busy reports whether a unit is running, or is about to run again.
-func Busy(unit string) bool {
+func (m Manager) Busy(ctx context.Context, unit string) bool {
 	if unit == "" {
 		return false
 	}
-	state, _ := Ctl("is-active", unit)
+	state, _ := m.Ctl(ctx, "is-active", unit)
 	return state == "active" || state == "activating" || state == "reloading"
+}
+
+// Start returns once the unit has said that it is up, or with the reason that it gave for failing.
+func (m Manager) Start(ctx context.Context, unit string) error {
+	_, err := m.Ctl(ctx, "start", unit)
+	if err == nil {
+		return nil
+	}
+	if reason, _ := m.Ctl(ctx, "show", "--value", "--property=StatusText", unit); reason != "" {
+		err = errors.New(reason)
+	}
+	return fmt.Errorf("%s did not start: %w\nSee `journalctl --user -u %[1]s`", unit, err)
+}
+
+// Files returns where an agent's units go. That is the manager's own config folder, since the caller's XDG_CONFIG_HOME may not be its.
+func (m Manager) Files(ctx context.Context, p paths.Paths, name string) Files {
+	home := p.ConfigHome
+	if standard := filepath.Join(p.Home, ".config"); home != standard {
+		if searched, err := m.Ctl(ctx, "show", "--value", "--property=UnitPath"); err == nil && !strings.Contains(searched, home) {
+			home = standard
+		}
+	}
+	dir := filepath.Join(home, "systemd", "user")
+	return Files{Template: filepath.Join(dir, Unit("")), DropIn: filepath.Join(dir, Unit(name)+".d", "spawn.conf")}
 }
 
 // Lingers reports whether the user's manager runs while they are logged out.

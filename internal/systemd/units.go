@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-
-	"github.com/spawn/spawn/internal/record"
 )
 
 // Permanent are the exit codes of a launch that can never work, after which a unit does not restart.
@@ -77,20 +75,6 @@ func Edited(path string) bool {
 
 // Files are where an instance's units go.
 type Files struct{ Template, DropIn string }
-
-// FilesFor returns them, under a config home.
-func FilesFor(configHome, name string) Files {
-	dir := filepath.Join(configHome, "systemd", "user")
-	return Files{Template: filepath.Join(dir, Unit("")), DropIn: filepath.Join(dir, Unit(name)+".d", "spawn.conf")}
-}
-
-// Write saves a unit file, unless the user has edited the one that is there.
-func Write(path, content string) (kept bool, err error) {
-	if Edited(path) {
-		return true, nil
-	}
-	return false, record.Write(path, []byte(content))
-}
 
 // Installed reports whether the instance has its drop-in.
 func (f Files) Installed() bool {

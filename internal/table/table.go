@@ -12,6 +12,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/spawn/spawn/internal/agent"
+	"github.com/spawn/spawn/internal/fleet"
 	"github.com/spawn/spawn/internal/plain"
 	"github.com/spawn/spawn/membrane"
 )
@@ -57,7 +58,8 @@ func (l Layout) Lines(rows [][]string) []string {
 	var widths []int
 	for _, row := range rows {
 		for i := range row {
-			if row[i] = plain.Line(row[i]); i == len(widths) {
+			row[i] = plain.Line(row[i])
+			if i == len(widths) {
 				widths = append(widths, 0)
 			}
 			widths[i] = max(widths[i], ansi.StringWidth(row[i]))
@@ -75,9 +77,9 @@ func (l Layout) Lines(rows [][]string) []string {
 }
 
 // Agents returns a heading and a line for each agent, without colour. StyleOf gives that.
-func (l Layout) Agents(statuses []agent.Status) []string {
+func (l Layout) Agents(agents []fleet.Row) []string {
 	rows := [][]string{{"NAME", "HOST", "PROVIDER", "STATE", "MODE", "AGE", "FOLDER", "DETAIL"}}
-	for _, s := range statuses {
+	for _, s := range agents {
 		state, detail := string(s.State), s.Detail
 		if s.State == membrane.Blocked {
 			state = "BLOCKED" // it must stand out with no colour too
@@ -86,7 +88,7 @@ func (l Layout) Agents(statuses []agent.Status) []string {
 			detail = fmt.Sprintf("exit code %d", *s.ExitCode)
 		}
 		rows = append(rows, []string{
-			cmp.Or(s.Name, "-"), cmp.Or(s.Host, "local"), cmp.Or(s.Provider, "-"), state, cmp.Or(string(s.Mode), "-"), age(s.Started), l.folder(s), detail,
+			cmp.Or(s.Name, "-"), cmp.Or(s.Host, "local"), cmp.Or(s.Provider, "-"), state, cmp.Or(string(s.Mode), "-"), age(s.Age), l.folder(s.Status), detail,
 		})
 	}
 	const host, folder, roomy = 1, 6, 100
@@ -95,7 +97,7 @@ func (l Layout) Agents(statuses []agent.Status) []string {
 			rows[i] = slices.Delete(row, column, column+1)
 		}
 	}
-	remote := slices.ContainsFunc(statuses, func(s agent.Status) bool { return s.Host != "" })
+	remote := slices.ContainsFunc(agents, func(s fleet.Row) bool { return s.Host != "" })
 	if remote && l.Width > 0 && l.Width < roomy {
 		drop(folder) // a question matters more
 	}
@@ -106,11 +108,11 @@ func (l Layout) Agents(statuses []agent.Status) []string {
 }
 
 // StyleOf returns the style of an agent's line.
-func StyleOf(s agent.Status) Style {
+func StyleOf(s fleet.Row) Style {
 	switch {
 	case s.State == membrane.Blocked:
 		return Alert
-	case s.Failed(), s.Name == "":
+	case s.Failed(), s.HostDown:
 		return Red
 	case s.State == membrane.Working:
 		return Green
@@ -131,10 +133,10 @@ func (l Layout) folder(s agent.Status) string {
 	return dir
 }
 
-func age(started time.Time) string {
+func age(d time.Duration) string {
 	const day = 24 * time.Hour
-	switch d := max(time.Since(started), 0); {
-	case started.IsZero():
+	switch {
+	case d <= 0:
 		return "-"
 	case d < time.Minute:
 		return fmt.Sprintf("%ds", d/time.Second)

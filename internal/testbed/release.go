@@ -36,7 +36,7 @@ var buildReleased = sync.OnceValues(func() (string, error) {
 	}
 	archive := filepath.Join(source, "source.tar")
 	binary := filepath.Join(source, "spawn")
-	build := exec.Command("go", "build", "-tags", "urfave_cli_no_docs,grpcnotrace", "-ldflags", "-s", "-o", binary, "./cmd/spawn")
+	build := goBuild(binary, "./cmd/spawn")
 	build.Dir = source
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=")
 	steps := []*exec.Cmd{

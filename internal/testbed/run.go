@@ -44,7 +44,8 @@ func (w *World) Run(program string, args ...string) Result {
 	w.TB.Helper()
 	cmd := w.Command(program, args...)
 	var stdout, stderr strings.Builder
-	if cmd.Stdout, cmd.Stderr = &stdout, &stderr; w.Stdin != "" {
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if w.Stdin != "" {
 		cmd.Stdin = strings.NewReader(w.Stdin)
 	}
 	r := Result{tb: w.TB, command: program + " " + strings.Join(args, " ")}

@@ -6,6 +6,7 @@ package testbed
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -48,6 +49,7 @@ func Root() string {
 // With $SPAWN_TEST_RACE set, spawn itself has the race detector.
 func Build(tb testing.TB, pkg, goos string) string {
 	tb.Helper()
+	Must(tb, dependOnSources())
 	build, _ := builds.LoadOrStore(pkg+goos, sync.OnceValues(func() (string, error) {
 		path := filepath.Join(os.Getenv(builtVar), goos, filepath.Base(pkg))
 		if goos == "windows" {
@@ -56,7 +58,7 @@ func Build(tb testing.TB, pkg, goos string) string {
 		if _, err := os.Stat(path); err == nil {
 			return path, nil
 		}
-		cmd := exec.Command("go", "build", "-tags", "urfave_cli_no_docs,grpcnotrace", "-ldflags", "-s", "-o", path, module+"/"+pkg)
+		cmd := goBuild(path, module+"/"+pkg)
 		cmd.Dir, cmd.Env = Root(), append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos)
 		if os.Getenv("SPAWN_TEST_RACE") != "" && pkg == "cmd/spawn" && goos == "" {
 			cmd.Env = append(cmd.Env, "CGO_ENABLED=1", "GOFLAGS=-race "+os.Getenv("GOFLAGS"))
@@ -73,6 +75,21 @@ func Build(tb testing.TB, pkg, goos string) string {
 	}
 	return path
 }
+
+func goBuild(output, pkg string) *exec.Cmd {
+	return exec.Command("go", "build", "-tags", "urfave_cli_no_docs,grpcnotrace", "-ldflags", "-s", "-o", output, pkg)
+}
+
+// dependOnSources lists every folder of the checkout. `go test` reuses a result until something that the
+// test itself has opened changes, and it cannot see what a `go build` that the test runs has read.
+var dependOnSources = sync.OnceValue(func() error {
+	return filepath.WalkDir(Root(), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != Root() && (entry.Name()[0] == '.' || entry.Name() == "node_modules") {
+			return fs.SkipDir
+		}
+		return err
+	})
+})
 
 // Lacks skips a test that cannot run here, but fails it in CI.
 func Lacks(tb testing.TB, format string, args ...any) {

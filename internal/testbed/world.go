@@ -4,6 +4,7 @@ package testbed
 
 import (
 	"cmp"
+	"context"
 	"io/fs"
 	"maps"
 	"os"
@@ -67,13 +68,13 @@ func (w *World) end() {
 			started = append(started, server.ID)
 		}
 	}
-	records, _, _ := (&record.Store{Dir: w.State()}).All()
+	records, _, _ := record.Store{Dir: w.State()}.All()
 	for _, r := range records {
 		started = append(started, r.Run.Process)
 	}
 	for _, id := range started {
 		if id.Alive() {
-			_ = (&proc.Family{Head: id}).End(0, true)
+			_ = (&proc.Family{Head: id}).End(context.Background(), 0, true)
 		}
 	}
 }
@@ -144,7 +145,8 @@ func (w *World) Await(path string) string {
 func (w *World) Files(dir string) string {
 	var all strings.Builder
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if all.WriteString(path + "\n"); err == nil && entry.Type().IsRegular() {
+		all.WriteString(path + "\n")
+		if err == nil && entry.Type().IsRegular() {
 			all.WriteString(w.Read(path))
 		}
 		return nil

@@ -1,11 +1,7 @@
 package top
 
 import (
-	"bytes"
-	"os"
-	"os/exec"
-	"slices"
-	"strings"
+	"io"
 	"time"
 	"unicode/utf8"
 
@@ -20,20 +16,24 @@ const help = "↑↓ move  tab blocked  a attach  s send  y/n answer  r restart 
 
 // prompt is a line of text being typed for an agent, or a command waiting to be confirmed.
 type prompt struct {
-	verb   string
-	to     key
-	typing bool
-	text   string
+	verb    string
+	to      key
+	typing  bool
+	text    string
+	confirm func(to key, text string) tea.Cmd
 }
 
 func (m *model) press(msg tea.KeyPressMsg) tea.Cmd {
-	if m.message = ""; m.prompt != nil {
+	m.message = ""
+	if m.prompt != nil {
 		return m.pressInPrompt(msg)
 	}
 	at := m.index()
 	switch name := msg.String(); name {
-	case "q", "ctrl+c":
+	case "q":
 		return tea.Quit
+	case "ctrl+c":
+		return tea.Interrupt
 	case "up", "k":
 		return m.move(at - 1)
 	case "down", "j":
@@ -52,8 +52,8 @@ func (m *model) press(msg tea.KeyPressMsg) tea.Cmd {
 		}
 		return m.move(0)
 	default:
-		if at >= 0 && m.selected.name != "" {
-			return m.act(name, m.rows[at])
+		if selected, found := m.selectedAgent(); found {
+			return m.act(name, selected)
 		}
 	}
 	return nil
@@ -63,25 +63,28 @@ func (m *model) move(to int) tea.Cmd {
 	if len(m.rows) == 0 {
 		return nil
 	}
-	if next := keyOf(m.rows[min(max(to, 0), len(m.rows)-1)]); next != m.selected {
-		m.selected, m.preview = next, ""
-	}
+	m.selectRow(m.rows[min(max(to, 0), len(m.rows)-1)])
 	return m.fetch()
+}
+
+func (m *model) selectRow(row fleet.Row) {
+	if next := keyOf(row.Status); next != m.selected {
+		m.selected, m.onAgent, m.preview = next, !row.HostDown, ""
+	}
 }
 
 func (m *model) act(name string, s agent.Status) tea.Cmd {
 	const timeToRead = time.Second
 	switch to := m.selected; name {
 	case "enter", "a":
-		attach, stderr := m.command(to, "attach"), new(bytes.Buffer)
-		attach.Stderr = stderr
-		return tea.ExecProcess(attach, func(error) tea.Msg { return lastWord(stderr.String()) })
+		attach := onTerminal(func() error { return m.attach(m.ctx, to.host, to.name) })
+		return tea.Exec(attach, func(err error) tea.Msg { return outcome{text: oneLine(nil, "", err)} })
 	case "s":
-		m.prompt = &prompt{verb: "send", to: to, typing: true}
+		m.prompt = &prompt{verb: "send", to: to, typing: true, confirm: m.send}
 	case "r":
-		m.prompt = &prompt{verb: "restart", to: to}
+		m.prompt = &prompt{verb: "restart", to: to, confirm: m.restart}
 	case "x":
-		m.prompt = &prompt{verb: "stop", to: to}
+		m.prompt = &prompt{verb: "stop", to: to, confirm: m.stop}
 	case "y", "n":
 		switch {
 		case s.State != membrane.Blocked:
@@ -89,7 +92,7 @@ func (m *model) act(name string, s agent.Status) tea.Cmd {
 		case time.Since(m.replaced[to]) < timeToRead:
 			m.message = "the question has just changed; read it, then answer"
 		default:
-			return m.run(m.command(to, "answer", map[string]string{"y": "yes", "n": "no"}[name], "--question="+s.Detail))
+			return m.answer(to, name == "y", s.Detail)
 		}
 	}
 	return nil
@@ -98,13 +101,9 @@ func (m *model) act(name string, s agent.Status) tea.Cmd {
 func (m *model) pressInPrompt(msg tea.KeyPressMsg) tea.Cmd {
 	p := m.prompt
 	switch name := msg.String(); {
-	case name == "enter" && p.typing:
-		send := m.command(p.to, p.verb, "-")
-		m.prompt, send.Stdin = nil, strings.NewReader(p.text)
-		return m.run(send)
 	case name == "enter":
 		m.prompt = nil
-		return m.run(m.command(p.to, p.verb))
+		return p.confirm(p.to, p.text)
 	case name == "esc", name == "ctrl+c", !p.typing:
 		m.prompt = nil
 	case name == "backspace":
@@ -118,28 +117,10 @@ func (m *model) pressInPrompt(msg tea.KeyPressMsg) tea.Cmd {
 	return nil
 }
 
-// command is spawn's own, so that a key can do nothing that the command would refuse.
-// It has the terminal as stdin, which it does not read, to show that a person is there.
-func (m *model) command(to key, verb string, args ...string) *exec.Cmd {
-	if to.host != fleet.Local {
-		args = append(args, "--host="+to.host)
-	}
-	cmd := exec.Command(m.self, slices.Concat([]string{verb, to.name}, args)...)
-	cmd.Stdin = os.Stdin
-	return cmd
-}
+// onTerminal is work that takes the terminal from the dashboard. It has the process's own streams.
+type onTerminal func() error
 
-func (m *model) run(cmd *exec.Cmd) tea.Cmd {
-	m.message = cmd.Args[1] + " " + cmd.Args[2] + "…"
-	return func() tea.Msg {
-		out, err := cmd.CombinedOutput()
-		if len(out) == 0 && err != nil {
-			return done(err.Error())
-		}
-		return lastWord(string(out))
-	}
-}
-
-func lastWord(output string) done {
-	return done(strings.Join(strings.Fields(output), " "))
-}
+func (run onTerminal) Run() error      { return run() }
+func (onTerminal) SetStdin(io.Reader)  {}
+func (onTerminal) SetStdout(io.Writer) {}
+func (onTerminal) SetStderr(io.Writer) {}

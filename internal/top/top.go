@@ -4,7 +4,6 @@ package top
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/fleet"
+	"github.com/spawn/spawn/internal/ops"
 	"github.com/spawn/spawn/internal/plain"
 	"github.com/spawn/spawn/internal/table"
 	"github.com/spawn/spawn/membrane"
@@ -20,15 +20,31 @@ import (
 
 const refresh = time.Second
 
-// Run shows the dashboard until the user quits. self is the spawn binary, whose commands its keys run.
-func Run(ctx context.Context, f fleet.Fleet, layout table.Layout, self string) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	m := &model{ctx: ctx, fleet: f, layout: layout, self: self, reports: f.Watch(ctx, refresh), replaced: map[key]time.Time{}}
-	_, err := tea.NewProgram(m, tea.WithContext(ctx), tea.WithFPS(20)).Run()
-	if errors.Is(err, tea.ErrInterrupted) {
-		return nil
+// Options are what the dashboard is given.
+type Options struct {
+	Fleet  fleet.Fleet
+	Layout table.Layout
+	// Attach shows an agent on the terminal, and returns when the user is back.
+	Attach func(ctx context.Context, host, name string) error
+}
+
+// Run shows the dashboard until the user quits, and then finishes what its keys have begun.
+func Run(ctx context.Context, opts Options) error {
+	watching, stopWatching := context.WithCancel(ctx)
+	defer stopWatching()
+	acting, stopActing := context.WithCancel(ctx)
+	defer stopActing()
+	m := &model{
+		ctx: watching, fleet: opts.Fleet, layout: opts.Layout, attach: opts.Attach,
+		reports: opts.Fleet.Watch(watching, refresh), replaced: map[key]time.Time{}, actions: actions{ctx: acting},
 	}
+	_, err := tea.NewProgram(m, tea.WithContext(ctx), tea.WithFPS(20)).Run()
+	stopWatching()
+	if errors.Is(err, tea.ErrInterrupted) {
+		stopActing()
+		err = nil
+	}
+	m.actions.finish(ctx)
 	return err
 }
 
@@ -49,16 +65,18 @@ type model struct {
 	fleet   fleet.Fleet
 	layout  table.Layout
 	height  int
-	self    string
+	attach  func(ctx context.Context, host, name string) error
+	actions actions
 	reports <-chan fleet.Report
 
 	tracker  fleet.Tracker
-	rows     []agent.Status
+	rows     []fleet.Row
 	heard    bool
 	replaced map[key]time.Time // when one question took another's place
 
 	// The selection is an agent and not a row, so that a change of order cannot redirect a key.
 	selected key
+	onAgent  bool // and not on a host, so it stays put when its row goes
 	preview  string
 	fetching bool
 
@@ -71,9 +89,6 @@ type screen struct {
 	of   key
 	text string
 }
-
-// done is the last word of a command.
-type done string
 
 func (m *model) Init() tea.Cmd { return m.listen }
 
@@ -91,12 +106,14 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case fleet.Report:
 		return m, m.take(msg)
 	case screen:
-		if m.fetching = false; msg.of != m.selected {
+		m.fetching = false
+		if msg.of != m.selected {
 			return m, m.fetch()
 		}
 		m.preview = msg.text
-	case done:
-		m.message = string(msg)
+	case outcome:
+		m.actions.shown(msg.of)
+		m.message = msg.text
 	case tea.PasteMsg:
 		if m.prompt != nil && m.prompt.typing {
 			m.prompt.text += msg.Content
@@ -116,12 +133,12 @@ func (m *model) take(report fleet.Report) tea.Cmd {
 		}
 		finished := from == membrane.Working && to == membrane.Idle || to.Over() && to != membrane.Stopped && !from.Over()
 		if !change.First && (to == membrane.Blocked || finished) {
-			commands = append(commands, notify(keyOf(change.To).String()+" is "+change.To.Summary()))
+			commands = append(commands, m.notify(keyOf(change.To).String()+" is "+change.To.Summary()))
 		}
 	}
 	m.rows, m.heard = m.tracker.All(), true
-	if m.index() < 0 && len(m.rows) > 0 && m.selected.name == "" {
-		m.selected = keyOf(m.rows[0])
+	if m.index() < 0 && len(m.rows) > 0 && !m.onAgent {
+		m.selectRow(m.rows[0])
 	}
 	if report.Host == m.selected.host {
 		commands = append(commands, m.fetch())
@@ -130,9 +147,9 @@ func (m *model) take(report fleet.Report) tea.Cmd {
 }
 
 // notify rings, and sends the notification that most terminals understand (OSC 9).
-func notify(text string) tea.Cmd {
+func (m *model) notify(text string) tea.Cmd {
 	sequence := ansi.Notify("spawn: " + ansi.Truncate(plain.Line(text), 200, "…"))
-	if os.Getenv("TMUX") != "" {
+	if m.fleet.Caller.Tmux().Inside() {
 		sequence = ansi.TmuxPassthrough(sequence)
 	}
 	return tea.Raw("\a" + sequence)
@@ -140,20 +157,30 @@ func notify(text string) tea.Cmd {
 
 // index is the selected agent's row, or -1 if it has gone.
 func (m *model) index() int {
-	return slices.IndexFunc(m.rows, func(s agent.Status) bool { return keyOf(s) == m.selected })
+	return slices.IndexFunc(m.rows, func(row fleet.Row) bool { return keyOf(row.Status) == m.selected })
+}
+
+// selectedAgent reports false if the selection has gone, or stands for a host.
+func (m *model) selectedAgent() (agent.Status, bool) {
+	if at := m.index(); at >= 0 && !m.rows[at].HostDown {
+		return m.rows[at].Status, true
+	}
+	return agent.Status{}, false
 }
 
 func (m *model) fetch() tea.Cmd {
-	of := m.selected
-	if m.fetching || of.name == "" {
+	if _, found := m.selectedAgent(); m.fetching || !found {
 		return nil
 	}
 	m.fetching = true
+	of := m.selected
 	return func() tea.Msg {
-		text, err := m.fleet.Screen(m.ctx, of.host, of.name)
+		ctx, cancel := context.WithTimeout(m.ctx, fleet.DefaultTimeout)
+		defer cancel()
+		read, err := m.fleet.Ops.Read(ctx, m.fleet.Caller, ops.ReadRequest{Host: of.host, Name: of.name, Part: ops.Screen})
 		if err != nil {
-			text = err.Error()
+			read.Text = err.Error()
 		}
-		return screen{of, plain.Text(text)}
+		return screen{of, plain.Text(read.Text)}
 	}
 }

@@ -29,7 +29,7 @@ func (m *model) View() tea.View {
 func (m *model) summary() string {
 	counts := map[membrane.State]int{}
 	for _, s := range m.rows {
-		if s.Name != "" {
+		if !s.HostDown {
 			counts[s.State]++
 		}
 	}
@@ -78,7 +78,7 @@ func (m *model) details(height int) []string {
 			lines = append(lines, m.layout.Paint(table.StyleOf(s), line))
 		}
 	}
-	if room := height - len(lines); room > 0 && s.Name != "" {
+	if room := height - len(lines); room > 0 && m.preview != "" {
 		for line := range strings.SplitSeq(plain.Tail(m.preview, room), "\n") {
 			lines = append(lines, ansi.Truncate(plain.Line(line), m.layout.Width, ""))
 		}

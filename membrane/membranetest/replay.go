@@ -8,6 +8,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/spawn/spawn/internal/engine"
 	"github.com/spawn/spawn/membrane"
 )
 
@@ -26,7 +27,7 @@ type Capture struct {
 // Replay reads each *.screen file in a folder with the membrane's rules.
 func Replay(t T, m membrane.Membrane, dir string) {
 	t.Helper()
-	reader, err := membrane.NewReader(m.Describe())
+	reader, err := engine.NewReader(m.Describe())
 	files, _ := filepath.Glob(filepath.Join(dir, "*.screen"))
 	if err != nil || len(files) == 0 {
 		t.Errorf("cannot replay %s: it has %d screens, and the rules' error is %v", dir, len(files), err)
@@ -56,9 +57,9 @@ func load(file string) (c Capture, err error) {
 	return c, err
 }
 
-func (c Capture) check(reader *membrane.Reader) error {
-	screen := membrane.ParseScreen(c.screen)
-	reading := reader.Read(membrane.Sight{Signal: membrane.Signal{Status: c.Status}, Title: c.Title, Screen: screen})
+func (c Capture) check(reader *engine.Reader) error {
+	screen := engine.ParseScreen(c.screen)
+	reading := reader.Read(engine.Sight{Signal: membrane.Signal{Status: c.Status}, Title: c.Title, Screen: screen})
 	switch draft, visible := reader.Draft(screen); {
 	case reading.State != c.State:
 		return fmt.Errorf("read as %s, not %s", reading.State, c.State)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spawn/spawn/internal/engine"
 	"github.com/spawn/spawn/membrane"
 )
 
@@ -128,7 +129,7 @@ func (s subject) resume() error {
 func (s subject) strict() error {
 	for _, mode := range []membrane.Mode{"", membrane.Ask} {
 		plan, _ := s.plan(func(r *membrane.Request) { r.Mode, r.Hook = mode, "" })
-		if found := s.spec.Loosenings("", "", plan.Args, variables(plan)); len(found) > 0 {
+		if found := engine.Loosenings(s.spec, "", "", plan.Args, variables(plan)); len(found) > 0 {
 			return fmt.Errorf("with mode %q the plan has %s", mode, found[0].Setting)
 		}
 	}
@@ -137,7 +138,7 @@ func (s subject) strict() error {
 
 func (s subject) declared() error {
 	plan, err := s.plan(func(r *membrane.Request) { r.Mode, r.Hook = membrane.NoAsk, "" })
-	if err == nil && len(s.spec.Loosenings("", "", plan.Args, variables(plan))) == 0 {
+	if err == nil && len(engine.Loosenings(s.spec, "", "", plan.Args, variables(plan))) == 0 {
 		return fmt.Errorf("no_ask does not catch %q, so anybody could pass it as arguments", plan.Args)
 	}
 	return nil
@@ -191,7 +192,7 @@ func (s subject) route() error {
 }
 
 func (s subject) notIdle() error {
-	if reader, err := membrane.NewReader(s.spec); err == nil && reader.Read(membrane.Sight{}).State == membrane.Idle {
+	if reader, err := engine.NewReader(s.spec); err == nil && reader.Read(engine.Sight{}).State == membrane.Idle {
 		return errors.New("a rule reads idle where nothing can be seen, so text would be typed into anything")
 	}
 	return nil

@@ -2,137 +2,159 @@ package plugin
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	goplugin "github.com/hashicorp/go-plugin"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/spawn/spawn/membrane"
 	"github.com/spawn/spawn/membrane/plugin/internal/wire"
 )
 
-// Client is a running plugin, as a membrane.
+const (
+	// RetryAfter is how long a failure stands, so that a plugin that hangs costs a list one wait, and not one for each agent.
+	RetryAfter = 2 * time.Second
+	// keepAlive is how long Rest spares a plugin that was needed again after the last one.
+	keepAlive = time.Minute
+)
+
+// Client is the host's handle on a plugin. The plugin's process may end, by a fault or
+// to save memory, and the next call then starts another. It is safe for concurrent use.
 type Client struct {
-	path    string
-	process *process
-	stderr  opening
-	host    *goplugin.Client
-	remote  wire.MembraneClient
-	spec    membrane.Spec
+	path string
+	env  []string
+	spec membrane.Spec
 
-	broken  atomic.Pointer[error] // so that one that hangs costs one wait, not one for each agent
-	closing sync.Once
+	starting *semaphore.Weighted // one caller starts the process, and the others wait for as long as they can
+
+	mu       sync.Mutex
+	conn     *connection // nil while no process runs
+	starts   int
+	calls    int // under way
+	lastCall time.Time
+	failure  error
+	failedAt time.Time
 }
 
-var _ membrane.Membrane = (*Client)(nil)
+// Open starts the plugin at path, and checks that it is a sound membrane for the provider with this name.
+// The plugin gets only the basic variables of env. Every error of the plugin's, then and later, names the file.
+func Open(ctx context.Context, path, name string, env []string) (*Client, error) {
+	c := &Client{path: path, env: env, starting: semaphore.NewWeighted(1)}
+	if err := c.describe(ctx, name); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
 
-// Close ends the plugin and its children, and waits until it is gone.
-// A plugin keeps no state, so there is nothing to ask it to save.
+func (c *Client) describe(ctx context.Context, name string) error {
+	description, err := call(bound{ctx, c}, callTimeout, wire.MembraneClient.Describe, &wire.Empty{})
+	if errors.Is(err, errors.ErrUnsupported) {
+		return c.conn.blame("it does not serve a membrane")
+	} else if err != nil {
+		return err
+	}
+	if err = json.Unmarshal(description.Spec, &c.spec); err == nil {
+		err = c.spec.Validate()
+	}
+	switch {
+	case err != nil:
+		return c.conn.blame("its description is malformed: " + strings.ReplaceAll(err.Error(), "\n", "; "))
+	case c.spec.Name != name:
+		return c.conn.blame(fmt.Sprintf("it calls itself %q, and its file says %q", c.spec.Name, name))
+	}
+	return nil
+}
+
+// Membrane returns the plugin as a membrane whose calls end with ctx.
+func (c *Client) Membrane(ctx context.Context) membrane.Membrane { return bound{ctx, c} }
+
+// Close ends the plugin's process, and waits until it is gone.
 func (c *Client) Close() {
-	c.closing.Do(func() {
-		_ = c.process.Kill(context.Background())
-		c.host.Kill()
-	})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.disconnect()
 }
 
-// refusal is a plugin's own error, which errors.Is sees as the sentinel that it was.
-type refusal struct {
-	message  string
-	sentinel error
-}
-
-func (r refusal) Error() string { return r.message }
-func (r refusal) Unwrap() error { return r.sentinel }
-
-func call[In, Out any](c *Client, limit time.Duration, method func(context.Context, *In, ...grpc.CallOption) (*Out, error), in *In) (*Out, error) {
-	if broken := c.broken.Load(); broken != nil {
-		return new(Out), *broken
+// Rest is Close for a process that is not in use.
+func (c *Client) Rest() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	inDemand := c.starts > 1 && time.Since(c.lastCall) < keepAlive
+	if c.calls == 0 && !inDemand {
+		c.disconnect()
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
-	defer cancel()
-	out, err := method(ctx, in)
-	said := status.Convert(err)
-	switch said.Code() {
-	case codes.OK:
-		return out, nil
-	case codes.Unimplemented:
-		return new(Out), errors.ErrUnsupported
-	case codes.InvalidArgument:
-		return new(Out), refusal{said.Message(), membrane.ErrSetting}
-	case codes.DeadlineExceeded:
-		c.Close()
-		err = c.blame(fmt.Sprintf("it did not answer within %s", limit))
-	case codes.Unavailable, codes.Canceled:
-		c.Close()
-		err = c.blame("it crashed")
-	default:
-		return new(Out), fmt.Errorf("plugin %s: %s", c.path, said.Message())
+}
+
+// disconnect needs the mutex held.
+func (c *Client) disconnect() {
+	if c.conn != nil {
+		c.conn.close()
+		c.conn = nil
 	}
-	c.broken.Store(&err)
-	return new(Out), err
 }
 
-// Describe returns the Spec that Open checked.
-func (c *Client) Describe() membrane.Spec { return c.spec }
-
-// Plan calls the plugin's.
-func (c *Client) Plan(r membrane.Request) (membrane.Plan, error) {
-	command, err := call(c, patience, c.remote.Plan, &wire.Request{
-		Name: r.Name, Dir: []byte(r.Dir), Model: []byte(r.Model), Mode: string(r.Mode), Sandbox: r.Sandbox,
-		Args: toWire(r.Args), Prompt: []byte(r.Prompt), Starter: []byte(r.Starter), StarterChanged: r.StarterChanged,
-		Conversation: r.Conversation, Resume: r.Resume, Hook: []byte(r.Hook), FilesDir: []byte(r.FilesDir),
-	})
-	plan := membrane.Plan{Binary: string(command.Binary), Args: fromWire(command.Args), Env: fromWire(command.Env), Dir: string(command.Dir)}
-	if len(command.Files) > 0 {
-		plan.Files = map[string]string{}
+// acquire returns a running process, which stays until release.
+func (c *Client) acquire(ctx context.Context) (*connection, error) {
+	if err := c.starting.Acquire(ctx, 1); err != nil {
+		return nil, err
 	}
-	for path, content := range command.Files {
-		plan.Files[path] = string(content)
+	defer c.starting.Release(1)
+	if conn, err := c.reuse(); conn != nil || err != nil {
+		return conn, err
 	}
-	return plan, err
-}
+	conn, err := connect(ctx, c.path, c.env)
 
-// PreLaunch calls the plugin's.
-func (c *Client) PreLaunch(s membrane.Situation) (membrane.Route, error) {
-	route, err := call(c, patience, c.remote.PreLaunch, &wire.Situation{
-		Name: s.Name, Detach: s.Detach, InsideTmux: s.InsideTmux, TmuxInstalled: s.TmuxInstalled, Terminal: s.Terminal,
-		LegacyConsole: s.LegacyConsole, WindowsTerminal: s.WindowsTerminal, Relaunch: s.Relaunch,
-	})
-	return membrane.Route{Way: membrane.Way(route.Way), Attach: route.Attach, Notes: route.Notes}, err
-}
-
-// NewConversation calls the plugin's, which may have to run its CLI and reach a server.
-func (c *Client) NewConversation(w membrane.Workspace) (string, error) {
-	id, err := call(c, 30*time.Second, c.remote.NewConversation, &wire.Workspace{Binary: []byte(w.Binary), Dir: []byte(w.Dir), Env: toWire(w.Env)})
-	return string(id.Text), err
-}
-
-// Locate calls the plugin's.
-func (c *Client) Locate(conv membrane.Conversation) (string, error) {
-	path, err := call(c, patience, c.remote.Locate, &wire.Conversation{Id: conv.ID, Home: []byte(conv.Home), Dir: []byte(conv.Dir), Expected: conv.Expected})
-	return string(path.Text), err
-}
-
-// Observe calls the plugin's.
-func (c *Client) Observe(p membrane.Process) (membrane.Signal, error) {
-	signal, err := call(c, patience, c.remote.Observe, &wire.Process{
-		Pid: int64(p.PID), StartedUnixMicro: p.Started.UnixMicro(), Ended: p.Ended, Home: []byte(p.Home), Title: []byte(p.Title),
-	})
-	return membrane.Signal{Status: signal.Status, Detail: string(signal.Detail), Conversation: signal.Conversation, File: string(signal.File)}, err
-}
-
-// Read calls the plugin's.
-func (c *Client) Read(path string, from int64) (membrane.Page, error) {
-	sent, err := call(c, patience, c.remote.Read, &wire.Cursor{Path: []byte(path), From: from})
-	page := membrane.Page{Next: max(sent.Next, from)}
-	for _, event := range sent.Events {
-		page.Events = append(page.Events, membrane.Event{Kind: membrane.EventKind(event.Kind), Text: string(event.Text)})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err != nil {
+		if ctx.Err() == nil {
+			c.failure, c.failedAt = err, time.Now()
+		}
+		return nil, err
 	}
-	return page, err
+	c.conn = conn
+	c.starts++
+	c.calls++
+	return conn, nil
+}
+
+// reuse returns the process that is running, or a failure that still stands, or neither.
+func (c *Client) reuse() (*connection, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.failedAt) < RetryAfter {
+		return nil, c.failure
+	}
+	if c.conn != nil && c.conn.host.Exited() {
+		c.disconnect()
+	}
+	if c.conn != nil {
+		c.calls++
+	}
+	return c.conn, nil
+}
+
+func (c *Client) release() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.calls--
+	c.lastCall = time.Now()
+}
+
+// fail ends a process that has hung or crashed, and returns the error for that.
+func (c *Client) fail(conn *connection, problem string) error {
+	conn.close() // first, so that all it said has been read
+	err := conn.blame(problem)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.conn == conn {
+		c.conn, c.failure, c.failedAt = nil, err, time.Now()
+	}
+	return err
 }

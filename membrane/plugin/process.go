@@ -11,8 +11,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/spawn/spawn/tmuxlaunch"
 )
 
 // process runs a plugin for go-plugin, whose own runner would hand it the user's
@@ -21,12 +19,13 @@ type process struct {
 	cmd            *exec.Cmd
 	lifeline       io.Closer // its stdin, which closes when the host dies in any way
 	stdout, stderr io.ReadCloser
+	started        func() // called once there is a process to kill
 	reaped         atomic.Bool
 }
 
-func (p *process) prepare(path string, handshakeEnv []string) error {
+func (p *process) prepare(path string, env []string) error {
 	p.cmd = exec.Command(path)
-	p.cmd.Env, p.cmd.Dir, p.cmd.SysProcAttr = append(tmuxlaunch.BasicEnv(), handshakeEnv...), filepath.Dir(path), ownGroup()
+	p.cmd.Env, p.cmd.Dir, p.cmd.SysProcAttr = env, filepath.Dir(path), ownGroup()
 	var errs [3]error
 	p.lifeline, errs[0] = p.cmd.StdinPipe()
 	p.stdout, errs[1] = p.cmd.StdoutPipe()
@@ -34,7 +33,13 @@ func (p *process) prepare(path string, handshakeEnv []string) error {
 	return errors.Join(errs[:]...)
 }
 
-func (p *process) Start(context.Context) error { return p.cmd.Start() }
+func (p *process) Start(context.Context) error {
+	if err := p.cmd.Start(); err != nil {
+		return err
+	}
+	p.started()
+	return nil
+}
 
 func (p *process) Wait(context.Context) error {
 	killGroup(p.cmd.Process.Pid) // its pipes have closed, and its pid is not yet free for another

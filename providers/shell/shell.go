@@ -4,7 +4,6 @@ package shell
 
 import (
 	"cmp"
-	"os"
 
 	"github.com/spawn/spawn/membrane"
 )
@@ -12,11 +11,11 @@ import (
 // Shell has no state rules and no conversation.
 type Shell struct{ membrane.Base }
 
-// New returns the membrane.
-func New() Shell {
+// New returns the membrane. userShell is what runs when no command is given; it may be empty.
+func New(userShell string) Shell {
 	return Shell{membrane.Base{Spec: membrane.Spec{
 		Name:    "shell",
-		Binary:  cmp.Or(os.Getenv("SHELL"), os.Getenv("ComSpec"), "sh"),
+		Binary:  cmp.Or(userShell, "sh"),
 		Install: "check the command after --, or $SHELL",
 		Shell:   true,
 	}}}

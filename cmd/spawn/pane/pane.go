@@ -8,7 +8,7 @@ import (
 	"errors"
 	"os"
 
-	"github.com/spawn/spawn/membrane/handoff/receiver"
+	"github.com/spawn/spawn/internal/handoff/receiver"
 )
 
 func init() {

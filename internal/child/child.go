@@ -1,0 +1,57 @@
+// Package child runs a helper program, such as tmux or git, for no longer than a context allows.
+package child
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os/exec"
+	"strings"
+	"time"
+)
+
+// Command is a program to run, with its whole environment.
+type Command struct {
+	Path  string
+	Args  []string
+	Env   []string
+	Dir   string
+	Stdin string
+}
+
+// Output is what a command printed.
+type Output struct {
+	Stdout string
+	Stderr string // without the spaces at its ends
+}
+
+// Run returns the command's output, also when it fails. When ctx ends, it kills the
+// command and returns ctx's error at once, though a suspended server may still hold the pipes.
+func (c Command) Run(ctx context.Context) (Output, error) {
+	if err := ctx.Err(); err != nil {
+		return Output{}, err
+	}
+	var stdout, stderr bytes.Buffer
+	cmd := exec.Command(c.Path, c.Args...)
+	cmd.Env = append([]string{}, c.Env...) // nil would mean this process's own
+	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, &stdout, &stderr
+	cmd.WaitDelay = time.Second // a daemon that it has started may keep the pipes for good
+	if c.Stdin != "" {
+		cmd.Stdin = strings.NewReader(c.Stdin)
+	}
+	if err := cmd.Start(); err != nil {
+		return Output{}, err
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+	select {
+	case <-ctx.Done():
+		_ = cmd.Process.Kill() // it fails only for one that has ended
+		return Output{}, ctx.Err()
+	case err := <-ended:
+		if errors.Is(err, exec.ErrWaitDelay) {
+			err = nil
+		}
+		return Output{Stdout: stdout.String(), Stderr: strings.TrimSpace(stderr.String())}, err
+	}
+}

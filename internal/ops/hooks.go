@@ -1,0 +1,79 @@
+package ops
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"path/filepath"
+
+	"github.com/spawn/spawn/internal/caller"
+	"github.com/spawn/spawn/internal/launch"
+	"github.com/spawn/spawn/internal/record"
+	"github.com/spawn/spawn/internal/state"
+)
+
+// These are how a run reports on itself while no spawn command is there to see.
+
+// HookVerb is the hidden command that a run's hooks call.
+const HookVerb = launch.HookVerb
+
+// Run names one run of an agent. The mark keeps a late report from touching the next.
+type Run struct{ Name, Mark string }
+
+// PaneChanged is for tmux's hooks: the pane has died, or its title has changed.
+// An error has the hook leave the exit code in a file, and close the pane itself.
+func (o *Ops) PaneChanged(ctx context.Context, c caller.Caller, run Run) error {
+	r, err := o.store.Load(run.Name)
+	if err != nil {
+		return err
+	}
+	if r.Run.Mark != run.Mark {
+		return record.ErrOtherRun
+	}
+	alive := r.Run.Process.Alive()
+	if alive {
+		_ = c.Tmux().AcknowledgeTitle(ctx, *r.Run.Pane) // before the look, so that a newer title reports again
+	}
+	look, err := o.looker(c).Refresh(ctx, run.Name, state.Options{})
+	switch {
+	case err != nil:
+		return err
+	case alive || look.Unsaved != nil:
+		return look.Unsaved
+	case !look.State.Over() && look.Record.Run.Mark == run.Mark:
+		return errors.New(look.Sentence())
+	}
+	return c.Tmux().Close(ctx, *r.Run.Pane)
+}
+
+// Exited is for a parent that has waited for the agent, where there is no exec.
+func (o *Ops) Exited(ctx context.Context, c caller.Caller, run Run, code int) error {
+	if err := o.store.LeaveStatus(run.Name, run.Mark, code); err != nil {
+		return err
+	}
+	_, err := o.looker(c).Refresh(ctx, run.Name, state.Options{})
+	return err
+}
+
+// ConversationChanged is for the agent's own hook, whose JSON is in payload.
+func (o *Ops) ConversationChanged(ctx context.Context, run Run, payload io.Reader) error {
+	var report struct {
+		ID         string `json:"session_id"`
+		Transcript string `json:"transcript_path"`
+		Prompt     string `json:"prompt"`
+		Subagent   string `json:"agent_id"`
+	}
+	if err := json.NewDecoder(payload).Decode(&report); err != nil || report.Subagent != "" {
+		return err
+	}
+	return o.store.UpdateRun(ctx, run.Name, run.Mark, func(r *record.Record) {
+		r.Follow(report.ID)
+		if c := &r.Conversation; c.ID == report.ID && report.Prompt != "" {
+			c.Used = true
+			if filepath.IsAbs(report.Transcript) {
+				c.Transcript = report.Transcript
+			}
+		}
+	})
+}

@@ -1,0 +1,86 @@
+package ops
+
+import (
+	"context"
+
+	"github.com/spawn/spawn/internal/caller"
+	"github.com/spawn/spawn/internal/engine"
+	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/state"
+	"github.com/spawn/spawn/internal/transcript"
+)
+
+// Part is what to read of an agent.
+type Part int
+
+// The parts. Once an agent has ended, the first two are what was kept of its output.
+const (
+	Scrollback Part = iota // with the screen
+	Screen
+	Reply // the last, from its transcript
+)
+
+// ReadRequest asks for an agent's text.
+type ReadRequest struct {
+	Host string
+	Name string
+	Part Part
+}
+
+// Text is what was read.
+type Text struct {
+	Name string `json:"name"`
+	Text string `json:"text"`
+}
+
+// Read works on an agent that has ended too.
+func (o *Ops) Read(ctx context.Context, c caller.Caller, req ReadRequest) (Text, error) {
+	if elsewhere(c, req.Host) {
+		return forward[Text](ctx, o, c, req.Host, readVerb, req)
+	}
+	look, err := o.looker(c).Refresh(ctx, req.Name, state.Options{Screen: req.Part == Screen})
+	if err != nil {
+		return Text{}, err
+	}
+	read := Text{Name: req.Name}
+	switch _, unreachable := look.Pane(); {
+	case req.Part == Reply:
+		read.Text, err = o.lastReply(ctx, look)
+	case req.Part == Screen && unreachable == nil:
+		read.Text = look.Observation.CLI.Screen.Text
+	default:
+		read.Text, err = o.scrollback(ctx, c, look)
+	}
+	return read, err
+}
+
+func (o *Ops) scrollback(ctx context.Context, c caller.Caller, look *state.Look) (string, error) {
+	if look.State.Over() {
+		kept := o.store.Output(look.Name)
+		if kept == "" {
+			return "", look.Fault(fault.NotRunning, "%s is not running (%s), and its screen was not kept", look.Name, look.Summary())
+		}
+		return engine.ParseScreen(kept).Text, nil
+	}
+	pane, err := look.RecordedPane()
+	if err != nil {
+		return "", err
+	}
+	history, err := c.Tmux().History(ctx, pane)
+	return engine.ParseScreen(history).Text, err
+}
+
+func (o *Ops) lastReply(ctx context.Context, look *state.Look) (string, error) {
+	p, err := o.providers.Get(ctx, look.Provider)
+	if err != nil {
+		return "", err
+	}
+	if !p.Reads(ctx) {
+		return "", fault.New(fault.Usage, "spawn cannot read %s's transcripts; `spawn read %s` prints the screen", look.Provider, look.Name)
+	}
+	reply, err := transcript.LastReply(p.Membrane(ctx), look.Record.Conversation.Transcript)
+	if err == nil && reply == "" {
+		err = look.Fault(fault.Failed, "%s has not replied in this conversation yet", look.Name)
+	}
+	return reply, err
+}

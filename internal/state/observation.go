@@ -1,0 +1,55 @@
+package state
+
+import (
+	"github.com/spawn/spawn/internal/engine"
+	"github.com/spawn/spawn/membrane"
+	"github.com/spawn/spawn/tmuxlaunch"
+)
+
+// Observation is all that could be seen of one run at one moment.
+type Observation struct {
+	Process ProcessEvidence
+	Tmux    TmuxEvidence
+	CLI     CLIEvidence
+}
+
+// ProcessEvidence is what the system says of the agent's process.
+type ProcessEvidence struct {
+	Alive      bool
+	Suspended  bool
+	Rebooted   bool // the machine has restarted since the run began
+	LeftStatus *int // the exit code that the run left in a file
+}
+
+// TmuxEvidence is what the agent's tmux server says of its pane.
+type TmuxEvidence struct {
+	ServerAlive bool
+	Problem     string // why the server gave no answer; empty if it gave one
+	View        tmuxlaunch.View
+}
+
+// CLIEvidence is what the membrane makes of the agent's signal, screen and transcript.
+type CLIEvidence struct {
+	Traits  Traits
+	Problem string // why the membrane could not be loaded, or could not read the signal
+	Signal  membrane.Signal
+	Screen  engine.Screen
+	Reading engine.Reading
+
+	// These are of the conversation that the signal names, else of the one on record.
+	Transcript    string
+	HasPrompt     bool
+	FirstTurnOver bool // that of the prompt which the run was launched with
+}
+
+// Traits are what a provider can do.
+type Traits struct {
+	Loaded   bool // if not, nothing is known of the rest
+	HasRules bool
+	Reads    bool // transcripts
+	TakesID  bool // a new conversation starts under an id of spawn's choosing
+	Input    membrane.Input
+}
+
+// Ruleless reports that the provider is known never to show a state, as a shell does not.
+func (t Traits) Ruleless() bool { return t.Loaded && !t.HasRules }

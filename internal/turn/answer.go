@@ -1,0 +1,114 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/state"
+	"github.com/spawn/spawn/internal/transcript"
+	"github.com/spawn/spawn/membrane"
+)
+
+const (
+	// drawTimeout is how long a provider's signal may come before its dialog is drawn.
+	drawTimeout = time.Second
+	// deafTime is how long a dialog that has just opened may ignore keys.
+	deafTime = 400 * time.Millisecond
+	// departureTimeout is how long an agent may take to leave a dialog that has been answered.
+	departureTimeout = 10 * time.Second
+)
+
+// Choice is an answer to a permission or trust dialog.
+type Choice struct {
+	Yes      bool
+	Question string // if not empty, the one question that it is meant for
+}
+
+// Answer answers the open dialog, and returns its question once the agent has left it.
+func Answer(ctx context.Context, looker state.Looker, name string, choice Choice) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, intakeTimeout)
+	defer cancel()
+	choice, err := awaitDialog(ctx, looker, name, choice)
+	if err != nil {
+		return "", err
+	}
+	unlock, err := looker.Store.LockInput(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	// Another answer may have come first, and the next question is not the one that was meant.
+	asked, err := looker.Refresh(ctx, name, state.Options{Screen: true})
+	if err != nil {
+		return "", err
+	}
+	keys, err := choice.keys(asked)
+	if err != nil {
+		return "", err
+	}
+	sinceAnswer := transcript.AtEnd(asked.Record.Conversation.Transcript)
+	if err := looker.Tmux.Press(ctx, *asked.Record.Run.Pane, keys...); err != nil {
+		return "", typingError(ctx, asked.Status, err)
+	}
+	return asked.Detail, awaitDeparture(ctx, looker, asked, sinceAnswer)
+}
+
+// awaitDialog returns once the dialog would take keys, with the choice tied to its question.
+func awaitDialog(ctx context.Context, looker state.Looker, name string, choice Choice) (Choice, error) {
+	began := time.Now()
+	var open stopwatch
+	_, err := looker.Follow(ctx, name, state.Watch{Pace: state.Eager, Screen: true}, func(look *state.Look) (bool, error) {
+		_, err := choice.keys(look)
+		if fault.Is(err, fault.Dialog) && !hasKeys(look) && time.Since(began) < drawTimeout {
+			return false, nil
+		}
+		choice.Question, open = look.Detail, open.next(true, time.Now())
+		return open.reached(deafTime, time.Now()), err
+	})
+	return choice, err
+}
+
+func hasKeys(look *state.Look) bool { return len(look.Observation.CLI.Reading.No) > 0 }
+
+func (c Choice) keys(look *state.Look) ([]string, error) {
+	keys := look.Observation.CLI.Reading.No
+	if c.Yes {
+		keys = look.Observation.CLI.Reading.Yes
+	}
+	switch _, err := look.Pane(); {
+	case err != nil:
+		return nil, err
+	case look.State != membrane.Blocked:
+		return nil, look.Fault(fault.Failed, "%s is not at a dialog (it is %s), so nothing was answered", look.Name, look.Summary())
+	case c.Question != "" && c.Question != look.Detail:
+		return nil, look.Fault(fault.Dialog, "%s's question has changed, so nothing was answered. It now asks: %s", look.Name, look.Detail)
+	case len(keys) == 0:
+		return nil, look.Fault(fault.Dialog, "%s's dialog is not one that spawn can answer: %s\nAnswer it in `spawn attach %[1]s`", look.Name, look.Detail)
+	}
+	return keys, nil
+}
+
+// awaitDeparture counts the same question as a new dialog if the transcript shows a new tool call.
+func awaitDeparture(ctx context.Context, looker state.Looker, asked *state.Look, sinceAnswer transcript.Cursor) error {
+	ctx, cancel := context.WithTimeout(ctx, departureTimeout)
+	defer cancel()
+	look, err := looker.Follow(ctx, asked.Name, state.Watch{Pace: state.Eager, Screen: true}, func(look *state.Look) (bool, error) {
+		sinceAnswer.Path = look.Record.Conversation.Transcript
+		switch {
+		case look.Record.Run.Mark != asked.Record.Run.Mark:
+			return false, restartedMeanwhile(look.Status)
+		case look.State != membrane.Blocked:
+			return look.State != membrane.Unknown, nil
+		case transcript.Has(asked.Membrane.Membrane(ctx), sinceAnswer, membrane.Acted):
+			return true, nil
+		}
+		// A signal can outlast its dialog on the screen, which then has no keys to it.
+		return look.Detail != asked.Detail && (hasKeys(look) || look.Observation.CLI.Signal.Status == ""), nil
+	})
+	if errors.Is(err, context.DeadlineExceeded) {
+		return look.Fault(fault.Dialog, "%s did not leave its dialog; see `spawn attach %[1]s`", look.Name)
+	}
+	return err
+}

@@ -1,0 +1,71 @@
+// Package turn types to agents: it delivers a prompt and follows it to its reply, and answers a dialog.
+package turn
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/plain"
+)
+
+// MaxText is the most that one send takes.
+const MaxText = 1 << 20
+
+// Message is text for an agent.
+type Message struct {
+	Text    string
+	Command bool // it is a slash command
+	Force   bool // type it even though the state is unknown
+	Wait    bool // for the turn that it starts
+}
+
+// Result is how much is known of a message.
+type Result string
+
+// The results.
+const (
+	Submitted Result = "submitted" // the agent has taken it up
+	Queued    Result = "queued"    // the agent will take it up after this turn
+	Typed     Result = "typed"     // it went to the terminal, and that is all that can be known
+)
+
+// Receipt is the outcome of a send.
+type Receipt struct {
+	Name   string `json:"name"`
+	Result Result `json:"result"`
+	Reply  string `json:"reply"`
+}
+
+// asText returns what to paste so that the agent reads the message as text.
+func (m Message) asText(shell bool) (string, error) {
+	text := strings.TrimRight(plain.Visible(strings.TrimPrefix(m.Text, "\ufeff")), "\n")
+	slash := strings.HasPrefix(strings.TrimSpace(text), "/")
+	switch {
+	case len(m.Text) > MaxText:
+		return "", fault.New(fault.Usage, "the text is over the limit of 1 MB; put it in a file for the agent to read")
+	case !utf8.ValidString(m.Text):
+		return "", fault.New(fault.Usage, "the text is not UTF-8; convert it first, for example with iconv")
+	case strings.TrimSpace(text) == "":
+		return "", fault.New(fault.Usage, "there is no text to send")
+	case shell:
+		return text, nil
+	case slash && !m.Command:
+		return "", fault.New(fault.Usage, "the agent would run text that starts with / as a command: add --command if it is one, or start with another word")
+	case m.Command && !slash:
+		return "", fault.New(fault.Usage, "--command is for a slash command, which starts with /")
+	case m.Command:
+		return strings.TrimSpace(text), nil
+	}
+	// A sign in front can switch the box's mode, as "!" does to a shell's.
+	if first, _ := utf8.DecodeRuneInString(text); !unicode.IsLetter(first) && !unicode.IsDigit(first) && first != ' ' {
+		text = " " + text
+	}
+	// A last word such as "@file", or a final "\", opens a menu or swallows Enter.
+	last := text[strings.LastIndexFunc(text, unicode.IsSpace)+1:]
+	if strings.ContainsAny(last, `@\$#:/`) {
+		text += " "
+	}
+	return text, nil
+}
