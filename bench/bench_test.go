@@ -103,7 +103,9 @@ func BenchmarkLaunch(b *testing.B) {
 	testbed.Must(b, err)
 	for i := range 1000 {
 		stored.Name = fmt.Sprint("old", i)
-		testbed.Must(b, errors.Join(store.Stage(stored, nil), store.Begin(b.Context(), stored.Name, stored.Run)))
+		launch, err := store.Stage(b.Context(), stored, nil)
+		testbed.Must(b, err)
+		testbed.Must(b, errors.Join(launch.Commit(stored.Run), launch.End()))
 	}
 	for i := range 50 {
 		plugged.Plugin(fmt.Sprint("unused", i))

@@ -78,7 +78,7 @@ func planIn(ctx context.Context, planner launch.Planner, spec membrane.Spec, scr
 	if plan, err = planner.Prepare(ctx, plan); err != nil {
 		return plan, err
 	}
-	return plan, planner.Store.Stage(plan.Record(), plan.Files)
+	return plan, planner.Store.WriteFiles(plan.Name, plan.Files)
 }
 
 func (t *terminal) judge(ctx context.Context, p *provider.Provider, home string, args []string) []Finding {

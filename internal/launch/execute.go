@@ -27,16 +27,17 @@ func (p Planner) Execute(ctx context.Context, plan Plan, route Route, grant reco
 	if err != nil {
 		return nil, err
 	}
-	entry := p.stage(r, plan.Files)
-	launch.Placed = func(at handoff.Placement) error { return entry.begin(ctx, route.Way, at) }
+	entry := p.stage(ctx, r, plan.Files)
+	launch.Placed = func(at handoff.Placement) error { return entry.commit(route.Way, at) }
 	way, err := membrane.Base{}.Launch(ctx, route.Way, launch)
 	if err == nil && way == membrane.InPlace {
-		err = entry.begin(ctx, way, p.callersPlace(ctx, plan))
+		err = entry.commit(way, p.callersPlace(ctx, plan))
 	}
 	if errors.Is(err, tmuxlaunch.ErrForeignSession) {
 		err = fmt.Errorf("tmux has a session named %s already, and %w; pick another name, or rename it with `tmux rename-session`", plan.Name, err)
 	}
-	return entry.finish(), err
+	committed, endErr := entry.end()
+	return committed, errors.Join(err, endErr)
 }
 
 func (p Planner) handoff(plan Plan, route Route) (handoff.Launch, error) {
@@ -69,25 +70,28 @@ func (p Planner) callersPlace(ctx context.Context, plan Plan) handoff.Placement 
 	return place
 }
 
-// entry is a record on its way to the store. An unnamed launch has one that is never saved.
+// entry is a record on its way to the store, which works on it in the background. An unnamed launch has one that is never saved.
 type entry struct {
-	store   record.Store
-	record  *record.Record
-	staging errgroup.Group
-	begun   *record.Record
+	record    *record.Record
+	disk      errgroup.Group
+	launch    *record.Launch // set by the first work on disk, unless that fails
+	committed *record.Record
 }
 
-func (p Planner) stage(r *record.Record, files map[string]string) *entry {
-	e := &entry{store: p.Store, record: r}
+func (p Planner) stage(ctx context.Context, r *record.Record, files map[string]string) *entry {
+	e := &entry{record: r}
 	if r.Name != "" {
-		e.staging.Go(func() error { return p.Store.Stage(r, files) })
+		e.disk.Go(func() (err error) {
+			e.launch, err = p.Store.Stage(ctx, r, files)
+			return err
+		})
 	}
 	return e
 }
 
-// begin saves the record before the agent runs, so that no agent is ever without one.
-func (e *entry) begin(ctx context.Context, way membrane.Way, at handoff.Placement) error {
-	if err := e.staging.Wait(); err != nil {
+// commit saves the record before the agent runs, so that no agent is ever without one.
+func (e *entry) commit(way membrane.Way, at handoff.Placement) error {
+	if err := e.disk.Wait(); err != nil {
 		return err
 	}
 	r := *e.record
@@ -101,21 +105,25 @@ func (e *entry) begin(ctx context.Context, way membrane.Way, at handoff.Placemen
 		if server, alive := proc.Get(at.ServerPID); alive && at.Pane != nil {
 			r.Run.Pane, r.Run.Server = at.Pane, server.ID
 		}
-		if err := e.store.Begin(ctx, r.Name, r.Run); err != nil {
+		if err := e.launch.Commit(r.Run); err != nil {
 			return err
 		}
+		e.disk.Go(e.launch.End)
 	}
-	e.begun = &r
+	e.committed = &r
 	return nil
 }
 
-// finish returns the record if the run has begun, and else clears away what was staged.
-func (e *entry) finish() *record.Record {
-	_ = e.staging.Wait() // begin has reported its error, if that mattered
-	if e.begun == nil && e.record.Name != "" {
-		e.store.Unstage(e.record.Name)
+// end returns the record if it was committed, once it is on disk.
+func (e *entry) end() (*record.Record, error) {
+	err := e.disk.Wait()
+	switch {
+	case e.committed != nil:
+		return e.committed, err
+	case e.launch != nil:
+		return nil, e.launch.End()
 	}
-	return e.begun
+	return nil, nil // commit has returned the failure to stage, if the launch got that far
 }
 
 // MarkFailedAtStart keeps the settings of a run from spoiling the name's next launch.

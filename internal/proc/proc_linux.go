@@ -9,22 +9,22 @@ import (
 	"syscall"
 )
 
-var boot = sync.OnceValue(func() string {
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return strings.TrimSpace(string(id))
-})
+var boot = sync.OnceValue(func() string { return strings.TrimSpace(readHead("/proc/sys/kernel/random/boot_id")) })
 
 // Get returns the process that has this pid now.
-func Get(pid int) (Info, bool) {
-	// An os.File would cost five more calls, for each agent in a list.
-	fd, err := syscall.Open("/proc/"+strconv.Itoa(pid)+"/stat", syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+func Get(pid int) (Info, bool) { return parseStat(pid, readHead("/proc/"+strconv.Itoa(pid)+"/stat")) }
+
+// readHead returns the first kilobyte of a file in /proc, or "". An os.File would
+// cost five more calls, for each agent in a list and each ancestor of a caller.
+func readHead(path string) string {
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
-		return Info{}, false
+		return ""
 	}
 	var buffer [1024]byte
 	n, _ := syscall.Read(fd, buffer[:])
 	_ = syscall.Close(fd)
-	return parseStat(pid, string(buffer[:max(n, 0)]))
+	return string(buffer[:max(n, 0)])
 }
 
 // parseStat reads the fields of proc_pid_stat(5). The name may hold anything, brackets too.
@@ -55,14 +55,13 @@ func all() []Info {
 	return infos
 }
 
-func (i Info) list(file string) []string {
-	data, _ := os.ReadFile("/proc/" + strconv.Itoa(i.PID) + "/" + file)
-	return strings.Split(string(data), "\x00")
+// args returns the first of the arguments.
+func (i Info) args() []string {
+	return strings.Split(readHead("/proc/"+strconv.Itoa(i.PID)+"/cmdline"), "\x00")
 }
 
-func (i Info) args() []string { return i.list("cmdline") }
-
 func (i Info) hasEnv(entries []string) bool {
-	env := i.list("environ")
+	data, _ := os.ReadFile("/proc/" + strconv.Itoa(i.PID) + "/environ")
+	env := strings.Split(string(data), "\x00")
 	return len(entries) > 0 && !slices.ContainsFunc(entries, func(entry string) bool { return !slices.Contains(env, entry) })
 }

@@ -22,7 +22,7 @@ func decode(name string, data []byte) (*Record, error) {
 	var r Record
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	err := decoder.Decode(&r)
-	// The line that Begin adds, if it is there. After a power cut it may not be, and the run is then a lost one.
+	// The line that Commit adds, if it is there. After a power cut it may not be, and the run is then a lost one.
 	if run := (Run{}); decoder.Decode(&run) == nil {
 		r.Run = run
 	}

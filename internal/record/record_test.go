@@ -40,7 +40,11 @@ func TestVersion1OpensWhole(t *testing.T) {
 func TestALateReportCannotTouchTheNextRun(t *testing.T) {
 	store := Store{Dir: t.TempDir()}
 	r := &Record{Name: "lab", Settings: cell.Settings{Provider: "p"}, Run: Run{Mark: "new"}}
-	if err := errors.Join(store.Stage(r, nil), store.Begin(t.Context(), "lab", r.Run)); err != nil {
+	launch, err := store.Stage(t.Context(), r, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := errors.Join(launch.Commit(r.Run), launch.End()); err != nil {
 		t.Fatal(err)
 	}
 	for mark, want := range map[string]error{"new": nil, "old": ErrOtherRun} {

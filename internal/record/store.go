@@ -111,6 +111,19 @@ func (s Store) ByProcess(id proc.ID) *Record {
 	return nil
 }
 
+// WriteFiles writes what a membrane has asked to have on disk, by paths under FilesDir.
+func (s Store) WriteFiles(name string, files map[string]string) error {
+	for path, content := range files {
+		if !filepath.IsLocal(path) {
+			return fmt.Errorf("the membrane asked for a file outside its folder: %s", path)
+		}
+		if err := writeScratch(filepath.Join(s.FilesDir(name), path), content); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // SaveOutput keeps the last output of a run. It is for use inside a transaction, where the run is known to be the current one.
 func (s Store) SaveOutput(name, output string) error {
 	return writeScratch(s.path(name, outputFile), output)

@@ -3,53 +3,60 @@ package record
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/natefinch/atomic"
 
 	"github.com/spawn/spawn/internal/durable"
 )
 
-// transact is the only way in which a record is made, changed or removed. It runs write with the record
-// locked. write returns the folder whose names it has changed, or "", and that is on disk before the lock is let go.
-func (s Store) transact(ctx context.Context, name string, write func() (changed string, err error)) error {
+// transaction is the only way in which a record is made, changed or removed. It holds the record's lock,
+// against goroutines and processes alike, and what it has changed is on disk by the time that end returns.
+type transaction struct {
+	unlock  func()
+	changed string // the folder whose names have changed, if any have
+}
+
+func (s Store) transaction(ctx context.Context, name string) (*transaction, error) {
 	unlock, err := s.lock(ctx, name, recordLock)
-	if err != nil {
+	return &transaction{unlock: unlock}, err
+}
+
+// end returns err, or the failure to reach the disk.
+func (t *transaction) end(err error) error {
+	defer t.unlock()
+	if err != nil || t.changed == "" {
 		return err
 	}
-	defer unlock()
-	changed, err := write()
-	if err != nil || changed == "" {
-		return err
-	}
-	return durable.SyncDir(changed)
+	return durable.SyncDir(t.changed)
 }
 
 // Update applies change to the record as it is now, and saves the result. If change returns an error, nothing is saved.
 // It must be quick, since every other writer waits for it.
-func (s Store) Update(ctx context.Context, name string, change func(*Record) error) error {
-	return s.transact(ctx, name, func() (string, error) {
-		r, err := s.Load(name)
-		if err != nil {
-			return "", err
-		}
-		before, _ := encode(r) // it has just been decoded
-		if err := change(r); err != nil {
-			return "", err
-		}
-		after, err := encode(r)
-		if err != nil || bytes.Equal(before, after) {
-			return "", err
-		}
-		if r.End != nil && s.ByProcess(r.Run.Process) != nil {
-			_ = os.Remove(s.pidFile(r.Run.Process.PID)) // one that is left leads to a record that denies it
-		}
-		return s.path(name), atomic.WriteFile(s.File(name), bytes.NewReader(after))
-	})
+func (s Store) Update(ctx context.Context, name string, change func(*Record) error) (err error) {
+	tx, err := s.transaction(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer func() { err = tx.end(err) }()
+	r, err := s.Load(name)
+	if err != nil {
+		return err
+	}
+	before, _ := encode(r) // it has just been decoded
+	if err := change(r); err != nil {
+		return err
+	}
+	after, err := encode(r)
+	if err != nil || bytes.Equal(before, after) {
+		return err
+	}
+	if r.End != nil && s.ByProcess(r.Run.Process) != nil {
+		_ = os.Remove(s.pidFile(r.Run.Process.PID)) // one that is left leads to a record that denies it
+	}
+	tx.changed = s.path(name)
+	return atomic.WriteFile(s.File(name), bytes.NewReader(after))
 }
 
 // ErrOtherRun means that a name has been launched again since the run that a change was meant for.
@@ -66,64 +73,12 @@ func (s Store) UpdateRun(ctx context.Context, name, mark string, change func(*Re
 	})
 }
 
-const stagedFile = "staged.json"
-
-// Stage puts on disk the record of a new run, beside the current one, and the membrane's files.
-// It needs no process yet, so the wait for the disk can pass while tmux makes one.
-// The caller holds the name's lock from here to Begin or Unstage.
-func (s Store) Stage(r *Record, files map[string]string) error {
-	if err := durable.MakeDir(s.path(r.Name)); err != nil {
-		return err
-	}
-	for path, content := range files {
-		if !filepath.IsLocal(path) {
-			return fmt.Errorf("the membrane asked for a file outside its folder: %s", path)
-		}
-		if err := writeScratch(filepath.Join(s.FilesDir(r.Name), path), content); err != nil {
-			return err
-		}
-	}
-	if err := os.MkdirAll(filepath.Dir(s.pidFile(0)), 0o700); err != nil {
-		return err
-	}
-	data, err := encode(r)
+// Remove forgets a name. The caller holds the name's lock.
+func (s Store) Remove(ctx context.Context, name string) error {
+	tx, err := s.transaction(ctx, name)
 	if err != nil {
 		return err
 	}
-	return atomic.WriteFile(s.path(r.Name, stagedFile), bytes.NewReader(data))
-}
-
-// Begin makes the staged record the current one, now that its run has a process.
-// The run goes on a second line, which need not outlast a power cut, since the process would not.
-func (s Store) Begin(ctx context.Context, name string, run Run) error {
-	return s.transact(ctx, name, func() (string, error) {
-		staged, err := os.OpenFile(s.path(name, stagedFile), os.O_WRONLY|os.O_APPEND, 0)
-		if err != nil {
-			return "", err
-		}
-		if err := errors.Join(json.NewEncoder(staged).Encode(run), staged.Close()); err != nil {
-			return "", err
-		}
-		if err := os.WriteFile(s.pidFile(run.Process.PID), []byte(name), 0o600); err != nil {
-			return "", err
-		}
-		_ = os.Remove(s.path(name, outputFile)) // the last run's, if it left any
-		return s.path(name), atomic.ReplaceFile(staged.Name(), s.File(name))
-	})
-}
-
-// Unstage clears away a launch that did not reach Begin. What it cannot remove is never read.
-func (s Store) Unstage(name string) {
-	if s.Has(name) {
-		_ = os.Remove(s.path(name, stagedFile))
-	} else {
-		_ = os.RemoveAll(s.path(name))
-	}
-}
-
-// Remove forgets a name. The caller holds the name's lock.
-func (s Store) Remove(ctx context.Context, name string) error {
-	return s.transact(ctx, name, func() (string, error) {
-		return s.path(""), os.RemoveAll(s.path(name))
-	})
+	tx.changed = s.path("")
+	return tx.end(os.RemoveAll(s.path(name)))
 }

@@ -51,8 +51,8 @@ func (m Manager) Notify(line string) {
 	if err != nil {
 		return // nobody is listening
 	}
-	defer socket.Close()
 	_, _ = fmt.Fprintf(socket, "%.500s", plain.Line(line))
+	_ = socket.Close()
 }
 
 // Ctl runs systemctl.

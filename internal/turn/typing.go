@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
@@ -39,10 +40,10 @@ func (a awaitingInput) step(s sight, now time.Time) (phase, keys, error) {
 		return a, keys{}, nil
 	}
 	a.eligible = a.eligible.next(true, now)
-	switch obstacle := a.obstacle(s); {
-	case obstacle != nil && a.eligible.reached(flicker, now):
-		return a, keys{}, obstacle
-	case obstacle != nil:
+	if obstacle := a.obstacle(s); obstacle != "" {
+		if a.eligible.reached(flicker, now) {
+			return a, keys{}, s.Fault(fault.Failed, "%s", obstacle)
+		}
 		return a, keys{}, nil
 	}
 	start := progress{fingerprint: fingerprint(a.message.Text)}
@@ -80,18 +81,19 @@ func (a awaitingInput) mustWait(s sight) bool {
 	return false
 }
 
-func (a awaitingInput) obstacle(s sight) error {
+// obstacle returns what is in the way of a paste, or "".
+func (a awaitingInput) obstacle(s sight) string {
 	switch {
 	case s.draft != "":
-		return s.Fault(fault.Failed, "%s has an unsent draft in its box (%.60q); send or clear it in `spawn attach %[1]s`", s.Name, plain.Line(s.draft))
+		return fmt.Sprintf("%s has an unsent draft in its box (%.60q); send or clear it in `spawn attach %[1]s`", s.Name, plain.Line(s.draft))
 	case a.message.Force || !s.traits.HasRules:
-		return nil
+		return ""
 	case s.State == membrane.Unknown:
-		return s.Fault(fault.Failed, "%s's state is unknown, so it could be at a dialog; see `spawn read %[1]s`, and use --force to type anyway", s.Name)
+		return fmt.Sprintf("%s's state is unknown, so it could be at a dialog; see `spawn read %[1]s`, and use --force to type anyway", s.Name)
 	case !s.boxVisible && s.traits.Input.Box != "":
-		return s.Fault(fault.Failed, "%s's input box is not on its screen, so a menu may be open; see `spawn read %[1]s`, and use --force to type anyway", s.Name)
+		return fmt.Sprintf("%s's input box is not on its screen, so a menu may be open; see `spawn read %[1]s`, and use --force to type anyway", s.Name)
 	}
-	return nil
+	return ""
 }
 
 // awaitingEcho waits for the paste to show. A dialog may have opened instead, and Enter would answer it.

@@ -1,0 +1,96 @@
+package record
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/natefinch/atomic"
+
+	"github.com/spawn/spawn/internal/durable"
+)
+
+// Launch is the transaction that gives a name its next run. It is in three steps, so that the waits for the disk
+// can pass while tmux makes the pane and while the agent execs, which spares a launch about a tenth of its time.
+type Launch struct {
+	store Store
+	name  string
+	tx    *transaction
+}
+
+const (
+	stagedRecord = "staged.json"
+	stagedName   = "staged.name" // becomes pids/PID
+)
+
+// Stage puts on disk the record of a run that has no process yet, beside the current one, and the membrane's files.
+// The caller holds the name's lock, and calls End if there is no error.
+func (s Store) Stage(ctx context.Context, r *Record, files map[string]string) (*Launch, error) {
+	tx, err := s.transaction(ctx, r.Name)
+	if err != nil {
+		return nil, err
+	}
+	l := &Launch{store: s, name: r.Name, tx: tx}
+	if err := l.stage(r, files); err != nil {
+		return nil, errors.Join(err, l.End())
+	}
+	return l, nil
+}
+
+func (l *Launch) stage(r *Record, files map[string]string) error {
+	s := l.store
+	data, err := encode(r)
+	if err != nil {
+		return err
+	}
+	if err := durable.MakeDir(s.path(l.name)); err != nil {
+		return err
+	}
+	if err := atomic.WriteFile(s.path(l.name, stagedRecord), bytes.NewReader(data)); err != nil {
+		return err
+	}
+	if err := s.WriteFiles(l.name, files); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(s.pidFile(0)), 0o700); err != nil {
+		return err
+	}
+	return writeScratch(s.path(l.name, stagedName), l.name)
+}
+
+// Commit makes the staged record the current one, now that its run has a process.
+// The run goes on a second line, which need not outlast a power cut, since the process would not.
+func (l *Launch) Commit(run Run) error {
+	s := l.store
+	staged, err := os.OpenFile(s.path(l.name, stagedRecord), os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(json.NewEncoder(staged).Encode(run), staged.Close()); err != nil {
+		return err
+	}
+	if err := atomic.ReplaceFile(s.path(l.name, stagedName), s.pidFile(run.Process.PID)); err != nil {
+		return err
+	}
+	_ = os.Remove(s.path(l.name, outputFile)) // the last run's, if it left any
+	if err := atomic.ReplaceFile(staged.Name(), s.File(l.name)); err != nil {
+		return err
+	}
+	l.tx.changed = s.path(l.name)
+	return nil
+}
+
+// End returns once what was committed is on disk. With no commit it clears away what was staged, which is never read.
+func (l *Launch) End() error {
+	switch s := l.store; {
+	case l.tx.changed != "":
+	case s.Has(l.name):
+		_ = os.Remove(s.path(l.name, stagedRecord))
+	default:
+		_ = os.RemoveAll(s.path(l.name))
+	}
+	return l.tx.end(nil)
+}
