@@ -39,10 +39,15 @@ func (s served) Plan(r membrane.Request) (membrane.Plan, error) {
 }
 
 func (s served) Observe(p membrane.Process) (membrane.Signal, error) {
-	if s.Spec.Name == "observes" {
-		return membrane.Signal{}, nil
+	if s.Spec.Name != "observes" {
+		return s.Base.Observe(p)
 	}
-	return s.Base.Observe(p)
+	// A test steers it by files beside it: one makes a single call hang, and one holds the status.
+	if os.Remove(os.Args[0]+".hang") == nil {
+		time.Sleep(time.Hour)
+	}
+	status, _ := os.ReadFile(os.Args[0] + ".status")
+	return membrane.Signal{Status: string(status)}, nil
 }
 
 func (s served) PreLaunch(situation membrane.Situation) (membrane.Route, error) {
@@ -59,6 +64,8 @@ func main() {
 		Rules: []membrane.Rule{{State: membrane.Idle, Screen: `^ready>.*\z`}, {State: membrane.Working, Screen: `^\[busy\]\z`}},
 	}}}
 	switch name {
+	case "observes":
+		m.Spec.Rules = append([]membrane.Rule{{State: membrane.Working, Status: "^busy$"}}, m.Spec.Rules...)
 	case "malformed":
 		m.Spec.Rules[0].Screen = "("
 	case "misnamed":
