@@ -54,7 +54,7 @@ tasks:
       GO_BUILD: "{{.GO_BUILD}}"
 
   generate:
-    desc: Regenerate the plugin protocol's code and the manifest's schema
+    desc: Regenerate the plugin protocol's code, the manifest's schema and the shipped manifests' index
     cmds:
       - cd membrane/plugin/internal/wire && go run github.com/bufbuild/buf/cmd/buf@v1.75.0 generate
-      - go test ./schema -update
+      - go test ./schema ./providers/manifests -update

@@ -23,7 +23,6 @@ import (
 	"github.com/spawn/spawn/internal/testbed"
 	"github.com/spawn/spawn/internal/turn"
 	"github.com/spawn/spawn/providers/manifests"
-	"github.com/spawn/spawn/tmuxlaunch"
 )
 
 // inProcess is spawn as a library in the test's own process, called by a script in a World.
@@ -92,9 +91,8 @@ var stormVerbs = []stormVerb{
 	{name: "stop and launch", run: (*storm).stopAndLaunch, endsRun: true},
 }
 
-// runHasGone includes a pane that closed between a look at it and the next call to tmux.
 func runHasGone(err error) bool {
-	return fault.Is(err, fault.NotRunning) || errors.Is(err, tmuxlaunch.ErrPaneGone)
+	return fault.Is(err, fault.NotRunning)
 }
 
 func (s *storm) launch(ctx context.Context, a stormAgent, _ string) error {

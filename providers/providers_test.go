@@ -2,7 +2,6 @@ package providers_test
 
 import (
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -31,18 +30,6 @@ func shipped() map[string]membrane.Membrane {
 		all[name], _ = manifest.Parse(name, data) // the conformance suite reports what is wrong
 	}
 	return all
-}
-
-func TestAManifestsHeadHasAllThatRecognisesIt(t *testing.T) {
-	for name, m := range shipped() {
-		if data, err := manifests.Files.ReadFile(name + ".yaml"); err == nil {
-			whole := m.Describe()
-			want := membrane.Spec{Name: name, Binary: whole.Binary, Markers: whole.Markers, Companions: whole.Companions}
-			if head, err := manifest.Head(name, data); err != nil || !reflect.DeepEqual(head, want) {
-				t.Errorf("got %+v (%v), want %+v", head, err, want)
-			}
-		}
-	}
 }
 
 func TestConformanceAndCapturedScreens(t *testing.T) {

@@ -55,6 +55,7 @@ func builtIns(env environ.List) ops.BuiltIns {
 	return ops.BuiltIns{
 		Core:      []membrane.Membrane{claude.New(), codex.New(), grok.New(), antigravity.New(), shell.New(userShell)},
 		Manifests: manifests.Files,
+		Index:     manifests.Index,
 	}
 }
 

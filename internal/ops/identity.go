@@ -35,7 +35,7 @@ func (i identity) asks() bool {
 
 // identify goes by ancestry first, which no variable can fake.
 func (o *Ops) identify(ctx context.Context, c caller.Caller) identity {
-	who := identity{agents: slices.DeleteFunc(slices.Clone(o.providers.BuiltInSpecs()), func(s membrane.Spec) bool { return s.Shell })}
+	who := identity{agents: slices.DeleteFunc(o.providers.BuiltInSpecs(), func(s membrane.Spec) bool { return s.Shell })}
 	parent, program := o.nearestAgent(c.Lineage, who.agents)
 	if program != "" {
 		who.agentSign = "it runs under " + program

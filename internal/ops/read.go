@@ -2,12 +2,14 @@ package ops
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spawn/spawn/internal/caller"
 	"github.com/spawn/spawn/internal/engine"
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/state"
 	"github.com/spawn/spawn/internal/transcript"
+	"github.com/spawn/spawn/tmuxlaunch"
 )
 
 // Part is what to read of an agent.
@@ -67,6 +69,9 @@ func (o *Ops) scrollback(ctx context.Context, c caller.Caller, look *state.Look)
 		return "", err
 	}
 	history, err := c.Tmux().History(ctx, pane)
+	if errors.Is(err, tmuxlaunch.ErrPaneGone) {
+		return "", look.Fault(fault.NotRunning, "%s has just ended", look.Name)
+	}
 	return engine.ParseScreen(history).Text, err
 }
 

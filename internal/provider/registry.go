@@ -19,7 +19,6 @@ import (
 	"github.com/spawn/spawn/internal/paths"
 	"github.com/spawn/spawn/internal/proc"
 	"github.com/spawn/spawn/membrane"
-	"github.com/spawn/spawn/membrane/manifest"
 	"github.com/spawn/spawn/membrane/plugin"
 )
 
@@ -29,6 +28,8 @@ type BuiltIns struct {
 	Core []membrane.Membrane
 	// Manifests are the others, each as NAME.yaml.
 	Manifests fs.FS
+	// Index has the name, binary and markers of each manifest.
+	Index []membrane.Spec
 }
 
 // Registry loads each provider when it is first needed, and again if its file changes. It is safe for concurrent use.
@@ -36,9 +37,6 @@ type Registry struct {
 	builtIns BuiltIns
 	paths    paths.Paths
 	env      environ.List
-
-	// BuiltInSpecs returns enough of each built-in's data to recognise it as a caller, and starts no plugin.
-	BuiltInSpecs func() []membrane.Spec
 
 	mu      sync.Mutex
 	entries map[string]*entry
@@ -56,7 +54,7 @@ type entry struct {
 
 // NewRegistry returns one that finds plugins on env's PATH, and starts them with its basic variables.
 func NewRegistry(builtIns BuiltIns, p paths.Paths, env environ.List) *Registry {
-	return &Registry{builtIns: builtIns, paths: p, env: env, BuiltInSpecs: sync.OnceValue(builtIns.specs), entries: map[string]*entry{}}
+	return &Registry{builtIns: builtIns, paths: p, env: env, entries: map[string]*entry{}}
 }
 
 // Get returns a provider. One in the config folder replaces a built-in; one on PATH does not.
@@ -97,19 +95,13 @@ func (r *Registry) entry(name string) *entry {
 	return r.entries[name]
 }
 
-func (b BuiltIns) specs() []membrane.Spec {
+// BuiltInSpecs returns enough of each built-in's data to recognise it as a caller, and loads none.
+func (r *Registry) BuiltInSpecs() []membrane.Spec {
 	var specs []membrane.Spec
-	for _, m := range b.Core {
+	for _, m := range r.builtIns.Core {
 		specs = append(specs, m.Describe())
 	}
-	// They are compiled in, and the tests read each.
-	files, _ := fs.ReadDir(b.Manifests, ".")
-	for _, file := range files {
-		data, _ := fs.ReadFile(b.Manifests, file.Name())
-		spec, _ := manifest.Head(strings.TrimSuffix(file.Name(), ".yaml"), data)
-		specs = append(specs, spec)
-	}
-	return specs
+	return append(specs, r.builtIns.Index...)
 }
 
 // Names lists every provider, built-ins first, and loads none.

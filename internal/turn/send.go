@@ -143,6 +143,8 @@ func typingError(ctx context.Context, s agent.Status, err error) error {
 	switch {
 	case err == nil:
 		return nil
+	case errors.Is(err, tmuxlaunch.ErrPaneGone):
+		return s.Fault(fault.NotRunning, "cannot type to %s: %v", s.Name, err)
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return s.Fault(fault.Timeout, "timed out while typing to %s (%v), so the keys may yet arrive; see `spawn read %[1]s`", s.Name, err)
 	}

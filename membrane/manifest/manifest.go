@@ -33,17 +33,6 @@ func Parse(name string, data []byte) (membrane.Base, error) {
 	return membrane.Base{Spec: spec}, spec.Validate()
 }
 
-// Head reads only what recognises a running agent, and only up to the first blank line.
-func Head(name string, data []byte) (spec membrane.Spec, err error) {
-	head, _, _ := bytes.Cut(bytes.ReplaceAll(data, []byte("\r"), nil), []byte("\n\n"))
-	var keys struct {
-		Binary              string
-		Markers, Companions []string
-	}
-	err = yaml.Unmarshal(head, &keys)
-	return membrane.Spec{Name: name, Binary: keys.Binary, Markers: keys.Markers, Companions: keys.Companions}, err
-}
-
 // reword speaks of the file, where the library speaks of Go's types.
 func reword(err error) error {
 	message := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "yaml: "), "unmarshal errors:\n  ")

@@ -1,6 +1,5 @@
 binary: copilot
 markers: [COPILOT_CLI, COPILOT_CLI_BINARY_VERSION, COPILOT_CLI_RESOLVED_DIST_DIR, COPILOT_LOADER_PID, COPILOT_AGENT_SESSION_ID]
-
 install: npm install -g @github/copilot
 args:
   new: [--session-id, "{id}"]

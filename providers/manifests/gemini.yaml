@@ -1,7 +1,6 @@
 binary: gemini
 markers: [GEMINI_CLI, GEMINI_CLI_IN_SHELL]
 companions: [GEMINI_CLI_NO_RELAUNCH=true]
-
 install: npm install -g @google/gemini-cli
 args:
   new: [--session-id, "{id}"]

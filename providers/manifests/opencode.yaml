@@ -1,7 +1,6 @@
 binary: opencode
 markers: [OPENCODE, OPENCODE_PID]
 companions: [AGENT=1]
-
 install: npm install -g opencode-ai
 install_dirs: [.opencode/bin]
 # It neither takes an id nor shows one, so only a cell's session_id can resume a conversation.
