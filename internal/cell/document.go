@@ -6,43 +6,24 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/spawn/spawn/internal/bounded"
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/suggest"
 )
 
 const (
-	maxFileSize = 1 << 20
+	maxFileSize = bounded.MB
 	maxExpanded = 4 * maxFileSize // what aliases may make of a file
 )
 
 // ReadFile reads a regular file of up to 1 MB.
-func ReadFile(path string) ([]byte, error) {
-	// Opening a pipe would wait for ever.
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a file", path)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if len(data) > maxFileSize {
-		return nil, fmt.Errorf("%s is over the limit of 1 MB", path)
-	}
-	return data, err
-}
+func ReadFile(path string) ([]byte, error) { return bounded.ReadFile(path, maxFileSize) }
 
 // keys gives, for each key that a mapping may have, the function that takes its value.
 type keys map[string]func(*yaml.Node) error

@@ -65,6 +65,17 @@ func (p Planner) placeIn(ctx context.Context, src Sources, project string) (Plac
 	return Place{Project: project, Dir: project}, nil
 }
 
+// preparePlace makes the worktree, if there is one.
+func (p Planner) preparePlace(ctx context.Context, c Choice) error {
+	if c.Place.Worktree == nil {
+		return nil
+	}
+	if err := (worktree.Git{Env: p.Caller.Env}).Ensure(ctx, c.Place.Worktree, c.Place.Project); err != nil {
+		return err
+	}
+	return os.MkdirAll(c.Place.Dir, 0o700)
+}
+
 func checkDir(dir string) error {
 	var problem string
 	switch info, err := os.Stat(dir); {

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"al.essio.dev/pkg/shellescape"
@@ -17,7 +16,6 @@ import (
 	"github.com/spawn/spawn/internal/handoff/receiver"
 	"github.com/spawn/spawn/internal/record"
 	"github.com/spawn/spawn/internal/transcript"
-	"github.com/spawn/spawn/internal/worktree"
 	"github.com/spawn/spawn/membrane"
 )
 
@@ -97,13 +95,8 @@ func (p Planner) command(ctx context.Context, c Choice, d draft) (Plan, error) {
 // Prepare makes the worktree, and lets the membrane name a new conversation, which may mean
 // running its CLI. It is for when nothing is left that could refuse the launch.
 func (p Planner) Prepare(ctx context.Context, plan Plan) (Plan, error) {
-	if place := plan.Place; place.Worktree != nil {
-		if err := (worktree.Git{Env: p.Caller.Env}).Ensure(ctx, place.Worktree, place.Project); err != nil {
-			return Plan{}, err
-		}
-		if err := os.MkdirAll(place.Dir, 0o700); err != nil {
-			return Plan{}, err
-		}
+	if err := p.preparePlace(ctx, plan.Choice); err != nil {
+		return Plan{}, err
 	}
 	d := plan.draft
 	if d.conversation.opening != placeholder {

@@ -45,7 +45,7 @@ var layers = []packages{
 	{"tmuxlaunch"},
 	{"internal/paths", "internal/proc"},
 	{
-		"internal/child", "internal/deadline", "internal/durable", "internal/environ", "internal/fault", "internal/handoff/receiver",
+		"internal/bounded", "internal/child", "internal/deadline", "internal/durable", "internal/environ", "internal/fault", "internal/handoff/receiver",
 		"internal/notes", "internal/parallel", "internal/plain", "internal/property", "internal/suggest",
 	},
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/spawn/spawn/internal/state"
 	"github.com/spawn/spawn/internal/systemd"
 	"github.com/spawn/spawn/internal/worktree"
-	"github.com/spawn/spawn/membrane"
 )
 
 // RemoveRequest asks for agents that are not running to be forgotten. Their transcripts stay with their providers.
@@ -40,18 +39,6 @@ func (o *Ops) Remove(ctx context.Context, c caller.Caller, req RemoveRequest) ([
 		}
 		return look.Status, o.store.Remove(ctx, name)
 	})
-}
-
-func (o *Ops) removeDamaged(ctx context.Context, c caller.Caller, name string) (agent.Status, error) {
-	unlock, err := o.store.LockName(ctx, name)
-	if err != nil {
-		return agent.Status{}, err
-	}
-	defer unlock()
-	if _, err := o.store.Load(name); !errors.Is(err, record.ErrDamaged) {
-		return agent.Status{}, fmt.Errorf("the record of %s changed meanwhile; see `spawn ls %[1]s`", name)
-	}
-	return agent.Status{Name: name, State: membrane.Unknown, Host: c.Origin.Host}, o.store.Remove(ctx, name)
 }
 
 // release returns an error unless nothing would be lost with an agent's record, and removes its worktree.

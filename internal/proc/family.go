@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spawn/spawn/internal/deadline"
+	"github.com/spawn/spawn/internal/parallel"
 )
 
 // Family is a process and all that it has started.
@@ -18,6 +19,17 @@ type Family struct {
 	Env []string
 
 	members map[ID]bool
+}
+
+// Ending is a family to end.
+type Ending struct {
+	Family
+	HangUp bool // ask as a closed terminal does, which is what a shell listens to
+}
+
+// EndAll is End for many families at once. It returns an error, or nil, for each.
+func EndAll(ctx context.Context, grace time.Duration, endings []Ending) []error {
+	return parallel.Map(endings, len(endings), func(e Ending) error { return e.End(ctx, grace, e.HangUp) })
 }
 
 // End asks the head to end, then its children, and kills those that outstay their grace.

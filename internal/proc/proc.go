@@ -35,7 +35,10 @@ func (id ID) Alive() bool {
 }
 
 // Rebooted reports whether the machine has restarted since the process began.
-func (id ID) Rebooted() bool { return id.Boot != boot() }
+func (id ID) Rebooted() bool {
+	current, err := boot()
+	return err == nil && id.Boot != current
+}
 
 // Lineage returns a process and then its ancestors, nearest first.
 func Lineage(pid int) []Info {

@@ -1,34 +1,38 @@
 package proc
 
 import (
+	"errors"
 	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
 )
 
-var boot = sync.OnceValue(func() string {
-	id, _ := unix.Sysctl("kern.bootsessionuuid")
-	return id
-})
+var boot = sync.OnceValues(func() (string, error) { return unix.Sysctl("kern.bootsessionuuid") })
 
-// Get returns the process that has this pid now.
-func Get(pid int) (Info, bool) {
+func get(pid int) (Info, error) {
 	process, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
-	if err != nil || pid <= 0 {
-		return Info{}, false
+	if errors.Is(err, unix.EIO) || pid <= 0 { // x/sys's word for an empty answer
+		return Info{}, errGone
+	} else if err != nil {
+		return Info{}, err
 	}
-	return describe(process)
+	info, alive := describe(process)
+	if !alive {
+		return Info{}, errGone
+	}
+	return info, nil
 }
 
 func describe(k *unix.KinfoProc) (Info, bool) {
 	const stopped, zombie = 4, 5 // SSTOP and SZOMB of sys/proc.h
 	info := Info{
-		ID:        ID{PID: int(k.Proc.P_pid), Start: uint64(k.Proc.P_starttime.Nano()), Boot: boot()},
+		ID:        ID{PID: int(k.Proc.P_pid), Start: uint64(k.Proc.P_starttime.Nano())},
 		Parent:    int(k.Eproc.Ppid),
 		Name:      unix.ByteSliceToString(k.Proc.P_comm[:]),
 		Suspended: k.Proc.P_stat == stopped,
 	}
+	info.Boot, _ = boot() // Observe reports that error
 	info.Session, _ = unix.Getsid(info.PID)
 	return info, k.Proc.P_stat != zombie
 }

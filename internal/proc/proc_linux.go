@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"strconv"
@@ -9,22 +10,37 @@ import (
 	"syscall"
 )
 
-var boot = sync.OnceValue(func() string { return strings.TrimSpace(readHead("/proc/sys/kernel/random/boot_id")) })
+var boot = sync.OnceValues(func() (string, error) {
+	id, err := readHead("/proc/sys/kernel/random/boot_id")
+	return strings.TrimSpace(id), err
+})
 
-// Get returns the process that has this pid now.
-func Get(pid int) (Info, bool) { return parseStat(pid, readHead("/proc/"+strconv.Itoa(pid)+"/stat")) }
+func get(pid int) (Info, error) {
+	stat, err := readHead("/proc/" + strconv.Itoa(pid) + "/stat")
+	if errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ESRCH) {
+		return Info{}, errGone
+	} else if err != nil {
+		return Info{}, err
+	}
+	info, alive := parseStat(pid, stat)
+	if !alive {
+		return Info{}, errGone
+	}
+	info.Boot, _ = boot() // Observe reports that error
+	return info, nil
+}
 
-// readHead returns the first kilobyte of a file in /proc, or "". An os.File would
+// readHead returns the first kilobyte of a file in /proc. An os.File would
 // cost five more calls, for each agent in a list and each ancestor of a caller.
-func readHead(path string) string {
+func readHead(path string) (string, error) {
 	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
-		return ""
+		return "", err
 	}
 	var buffer [1024]byte
-	n, _ := syscall.Read(fd, buffer[:])
+	n, err := syscall.Read(fd, buffer[:])
 	_ = syscall.Close(fd)
-	return string(buffer[:max(n, 0)])
+	return string(buffer[:max(n, 0)]), err
 }
 
 // parseStat reads the fields of proc_pid_stat(5). The name may hold anything, brackets too.
@@ -35,7 +51,7 @@ func parseStat(pid int, stat string) (Info, bool) {
 	if open < 0 || len(fields) <= start || fields[state] == "Z" || fields[state] == "X" {
 		return Info{}, false
 	}
-	info := Info{ID: ID{PID: pid, Boot: boot()}, Name: stat[open+1 : shut], Suspended: fields[state] == "T"}
+	info := Info{ID: ID{PID: pid}, Name: stat[open+1 : shut], Suspended: fields[state] == "T"}
 	info.Parent, _ = strconv.Atoi(fields[parent])
 	info.Session, _ = strconv.Atoi(fields[session])
 	info.Start, _ = strconv.ParseUint(fields[start], 10, 64)
@@ -57,7 +73,8 @@ func all() []Info {
 
 // args returns the first of the arguments.
 func (i Info) args() []string {
-	return strings.Split(readHead("/proc/"+strconv.Itoa(i.PID)+"/cmdline"), "\x00")
+	line, _ := readHead("/proc/" + strconv.Itoa(i.PID) + "/cmdline")
+	return strings.Split(line, "\x00")
 }
 
 func (i Info) hasEnv(entries []string) bool {

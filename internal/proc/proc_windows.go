@@ -7,19 +7,18 @@ import (
 )
 
 // boot is empty, since a start time here is a date, and tells boots apart by itself.
-func boot() string { return "" }
+func boot() (string, error) { return "", nil }
 
-// Get returns the process that has this pid now.
-func Get(pid int) (Info, bool) {
+func get(pid int) (Info, error) {
 	process, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION|windows.SYNCHRONIZE, false, uint32(pid))
 	if err != nil {
-		return Info{}, false
+		return Info{}, errGone // one that this user may not open is not an agent of theirs
 	}
 	defer func() { _ = windows.CloseHandle(process) }()
 	var created, unused windows.Filetime
 	if event, _ := windows.WaitForSingleObject(process, 0); event == windows.WAIT_OBJECT_0 ||
 		windows.GetProcessTimes(process, &created, &unused, &unused, &unused) != nil {
-		return Info{}, false
+		return Info{}, errGone
 	}
 	var basic windows.PROCESS_BASIC_INFORMATION
 	_ = windows.NtQueryInformationProcess(process, windows.ProcessBasicInformation, unsafe.Pointer(&basic), uint32(unsafe.Sizeof(basic)), nil)
@@ -30,7 +29,7 @@ func Get(pid int) (Info, bool) {
 		ID:     ID{PID: pid, Start: uint64(created.Nanoseconds())},
 		Parent: int(basic.InheritedFromUniqueProcessId),
 		Name:   windows.UTF16ToString(image[:]),
-	}, true
+	}, nil
 }
 
 func all() []Info {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/spawn/spawn/internal/notes"
-	"github.com/spawn/spawn/internal/paths"
 	"github.com/spawn/spawn/internal/proc"
 	"github.com/spawn/spawn/internal/record"
 )
@@ -48,8 +47,7 @@ func (l Looker) announceStop(ctx context.Context, look *Look) error {
 
 // EndProcesses ends whatever is left of a run's processes.
 func (l Looker) EndProcesses(ctx context.Context, r *record.Record) error {
-	family := proc.Family{Head: r.Run.Process, Env: []string{paths.NameVar + "=" + r.Name, paths.StateVar + "=" + l.Store.Dir}}
-	if err := family.End(ctx, stopGrace, r.Shell); err != nil {
+	if err := proc.EndAll(ctx, stopGrace, []proc.Ending{l.endingOf(r)})[0]; err != nil {
 		return fmt.Errorf("cannot stop %s: %w", r.Name, err)
 	}
 	return nil
