@@ -31,6 +31,8 @@ type Spec struct {
 	// Companions are NAME=value entries that it also sets, but that users set too.
 	// They are removed only beside a marker.
 	Companions []string `json:"companions,omitempty" yaml:"companions"`
+	// Daemon describes a server that the CLI's sessions share. Stopping the agent under which it started spares it, and its jobs.
+	Daemon Daemon `json:"daemon,omitzero" yaml:"daemon"`
 
 	Store Store `json:"store,omitzero" yaml:"store"`
 	// Rules read the agent's state. The first that matches decides.
@@ -58,6 +60,14 @@ type Args struct {
 	StarterChanged []string `json:"starter_changed,omitempty" yaml:"starter_changed"`
 	// Prompt gives the first prompt, and leaves the CLI interactive.
 	Prompt []string `json:"prompt,omitempty" yaml:"prompt"`
+}
+
+// Daemon says how to recognise a CLI's shared server, and the jobs that it runs.
+type Daemon struct {
+	// Args has a list for each kind of process that the server has. A process of the CLI that was given all the arguments of one list is one.
+	Args [][]string `json:"args,omitempty" yaml:"args"`
+	// Markers name the variables that the server sets for its jobs, and that an agent in a terminal lacks.
+	Markers []string `json:"markers,omitempty" yaml:"markers"`
 }
 
 // Store says where a CLI keeps its conversations.

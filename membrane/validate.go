@@ -41,6 +41,12 @@ func (s Spec) Validate() error {
 		_, err := path.Match(name, "")
 		check(err == nil && strings.Trim(name, "*") != "" && !strings.ContainsAny(name, "= "), fmt.Sprintf("%q is not the name of a variable", name))
 	}
+	for _, args := range s.Daemon.Args {
+		check(len(args) > 0 && !slices.Contains(args, ""), "daemon.args: an empty list or argument would match any process of the CLI")
+	}
+	for _, name := range s.Daemon.Markers {
+		check(name != "" && !strings.ContainsAny(name, "=* "), fmt.Sprintf("daemon.markers: %q is not the name of one variable", name))
+	}
 	check(s.Store.Transcript == "" || s.Store.Home != "" && strings.Contains(s.Store.Transcript, "{id"), "store: transcript needs {id}, and a home")
 	for i, l := range s.NoAsk {
 		where := fmt.Sprintf("no_ask %d: ", i+1)

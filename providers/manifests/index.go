@@ -6,7 +6,7 @@ import "github.com/spawn/spawn/membrane"
 
 // Index has enough of each manifest to recognise its CLI as a caller. Every launch needs that, and would be slowed by parsing them all.
 var Index = []membrane.Spec{
-	{Name: "copilot", Binary: "copilot", Markers: []string{"COPILOT_CLI", "COPILOT_CLI_BINARY_VERSION", "COPILOT_CLI_RESOLVED_DIST_DIR", "COPILOT_LOADER_PID", "COPILOT_AGENT_SESSION_ID"}, Companions: []string(nil)},
-	{Name: "gemini", Binary: "gemini", Markers: []string{"GEMINI_CLI", "GEMINI_CLI_IN_SHELL"}, Companions: []string{"GEMINI_CLI_NO_RELAUNCH=true"}},
-	{Name: "opencode", Binary: "opencode", Markers: []string{"OPENCODE", "OPENCODE_PID"}, Companions: []string{"AGENT=1"}},
+	{Name: "copilot", Binary: "copilot", Markers: []string{"COPILOT_CLI", "COPILOT_CLI_BINARY_VERSION", "COPILOT_CLI_RESOLVED_DIST_DIR", "COPILOT_LOADER_PID", "COPILOT_AGENT_SESSION_ID"}, Companions: []string(nil), Daemon: membrane.Daemon{Args: [][]string(nil), Markers: []string(nil)}},
+	{Name: "gemini", Binary: "gemini", Markers: []string{"GEMINI_CLI", "GEMINI_CLI_IN_SHELL"}, Companions: []string{"GEMINI_CLI_NO_RELAUNCH=true"}, Daemon: membrane.Daemon{Args: [][]string(nil), Markers: []string(nil)}},
+	{Name: "opencode", Binary: "opencode", Markers: []string{"OPENCODE", "OPENCODE_PID"}, Companions: []string{"AGENT=1"}, Daemon: membrane.Daemon{Args: [][]string(nil), Markers: []string(nil)}},
 }

@@ -32,7 +32,7 @@ func TestIndexIsThatOfTheManifests(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", file.Name(), err)
 		}
-		source += fmt.Sprintf("{Name: %q, Binary: %q, Markers: %#v, Companions: %#v},\n", m.Spec.Name, m.Spec.Binary, m.Spec.Markers, m.Spec.Companions)
+		source += fmt.Sprintf("{Name: %q, Binary: %q, Markers: %#v, Companions: %#v, Daemon: %#v},\n", m.Spec.Name, m.Spec.Binary, m.Spec.Markers, m.Spec.Companions, m.Spec.Daemon)
 	}
 	want, err := format.Source([]byte(source + "}\n"))
 	if err == nil && *update {
