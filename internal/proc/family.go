@@ -2,109 +2,127 @@ package proc
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"slices"
-	"time"
-
-	"github.com/spawn/spawn/internal/deadline"
-	"github.com/spawn/spawn/internal/parallel"
+	"strconv"
+	"strings"
 )
 
-// Family is a process and all that it has started.
+// Family is a process and all that it has started, except shared servers and what runs under them.
 type Family struct {
-	Head ID
-	// Env holds NAME=value entries that only the family has all of. They give away
+	Head      ID
+	Namespace Namespace // the one that Head began in
+	// Env holds NAME=value entries that the head passed on to all that it started. They give away
 	// a child that has left its parent, where the system shows environments.
-	Env []string
-
-	members map[ID]bool
+	Env  []string
+	Pane Pane // zero outside tmux
+	// Daemons lists the CLIs' servers that may have started under the head. It may be nil,
+	// and is not called for a head that has no other process.
+	Daemons func(context.Context) []Daemon
 }
 
-// Ending is a family to end.
-type Ending struct {
-	Family
-	HangUp bool // ask as a closed terminal does, which is what a shell listens to
+// Pane is where a family's head runs in tmux.
+type Pane struct {
+	ID        string
+	PID       int
+	ServerPID int
 }
 
-// EndAll is End for many families at once. It returns an error, or nil, for each.
-func EndAll(ctx context.Context, grace time.Duration, endings []Ending) []error {
-	return parallel.Map(endings, len(endings), func(e Ending) error { return e.End(ctx, grace, e.HangUp) })
+// isNamedBy reports whether a variable has the value that tmux gives it in this pane.
+func (p Pane) isNamedBy(name, value string) bool {
+	fields := strings.Split(value, ",") // $TMUX is SOCKET,PID,SESSION, and the path may hold commas
+	return name == "TMUX_PANE" && value == p.ID ||
+		name == "TMUX" && len(fields) >= 3 && fields[len(fields)-2] == strconv.Itoa(p.ServerPID)
 }
 
-// End asks the head to end, then its children, and kills those that outstay their grace.
-// hangUp asks as a closed terminal does, which is what a shell listens to.
-func (f *Family) End(ctx context.Context, grace time.Duration, hangUp bool) error {
-	const childGrace, killGrace = time.Second, 5 * time.Second
-	f.gather()
-	f.Head.ask(hangUp)
-	await(ctx, []ID{f.Head}, grace)
-	if err := ctx.Err(); err != nil {
-		return err // a caller that gives up must not cut the grace short
-	}
-
-	left := f.gather()
-	for _, id := range left {
-		id.ask(false)
-	}
-	await(ctx, left, childGrace)
-
-	// One may fork while another is killed.
-	for giveUp := time.Now().Add(killGrace); len(left) > 0; left = f.gather() {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if time.Now().After(giveUp) {
-			return fmt.Errorf("process %d cannot be killed", left[0].PID)
-		}
-		for _, id := range left {
-			id.kill()
-		}
-		await(ctx, left, 100*time.Millisecond)
-	}
-	return nil
+// census finds one family's members in one table.
+type census struct {
+	*table
+	family  Family
+	daemons func() []Daemon
+	headEnv environment // empty if the head had gone before the first census
+	known   []ID        // the members that the last census found, some of which may be orphans by now
 }
 
-func await(ctx context.Context, ids []ID, limit time.Duration) {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	for pause := time.Millisecond; slices.ContainsFunc(ids, ID.Alive); pause = min(2*pause, 20*time.Millisecond) {
-		if deadline.Sleep(ctx, pause) != nil {
-			return
-		}
-	}
-}
-
-// gather returns the members that are alive. It remembers them, since a parent's death orphans its children.
-func (f *Family) gather() []ID {
-	if f.members == nil {
-		f.members = map[ID]bool{f.Head: true}
-	}
-	if f.Head.Rebooted() {
-		return nil
-	}
-	// A pid is not reused while it names a session, so the head's session is its own for as long as the head is.
-	leads := f.Head.Alive()
-	children := map[int][]Info{}
+// members returns those that are alive. carriers are the processes that have the family's Env.
+func (c census) members(carriers []Info) []ID {
 	var queue []Info
-	for _, p := range all() {
-		if p.Start < f.Head.Start {
-			continue
-		}
-		children[p.Parent] = append(children[p.Parent], p)
-		if f.members[p.ID] || leads && p.Session == f.Head.PID || p.hasEnv(f.Env) {
+	for _, id := range c.known {
+		if p, alive := c.find(id); alive {
 			queue = append(queue, p)
 		}
 	}
-	var alive []ID
-	seen := map[ID]bool{}
-	for ; len(queue) > 0; queue = queue[1:] {
-		if p := queue[0]; !seen[p.ID] && p.PID != os.Getpid() && (p.ID == f.Head || !p.IsTmuxServer()) {
-			seen[p.ID], f.members[p.ID] = true, true
-			alive = append(alive, p.ID)
-			// On Windows an older process can name this pid as its long-dead parent.
-			queue = append(queue, slices.DeleteFunc(children[p.PID], func(child Info) bool { return child.Start < p.Start })...)
+	// A pid is not reused while it names a session, so the head's session is its own for as long as the head is.
+	if _, alive := c.find(c.family.Head); alive {
+		for _, p := range c.sessions[c.family.Head.PID] {
+			if !c.shielded(p.PID) {
+				queue = append(queue, p)
+			}
 		}
 	}
-	return alive
+	for _, p := range carriers {
+		if p.Start >= c.family.Head.Start && !c.shielded(p.PID) && !c.shielded(p.Session) && !c.inOtherSession(p) {
+			queue = append(queue, p)
+		}
+	}
+
+	var members []ID
+	seen := map[int]bool{}
+	for ; len(queue) > 0; queue = queue[1:] {
+		if p := queue[0]; !seen[p.PID] && !c.spared(p) {
+			seen[p.PID] = true
+			members = append(members, p.ID)
+			queue = append(queue, c.children[p.PID]...)
+		}
+	}
+	return members
+}
+
+// spared reports whether a process is this one or a shared server. Its children are spared with it.
+func (c census) spared(p Info) bool {
+	return p.PID == c.self || !p.Is(c.family.Head) && isSharedServer(p, c.args(p), c.daemons())
+}
+
+// shielded reports whether a process is spared, or runs under one that is, by another line than the head's own.
+// The first process, and any that the head runs under, may have adopted an orphan of the family's.
+func (c census) shielded(pid int) bool {
+	if pid == c.family.Head.PID {
+		return false
+	}
+	aboveHead := c.aboveHead()
+	for _, p := range c.lineage(pid) {
+		switch {
+		case p.PID == 1, p.Is(c.family.Head):
+			return false
+		case c.spared(p):
+			return true
+		case slices.Contains(aboveHead, p):
+			return false
+		}
+	}
+	return false
+}
+
+// aboveHead returns the processes that the head runs under, or ran under as far as its pane shows.
+func (c census) aboveHead() []Info {
+	pane := c.family.Pane
+	if _, alive := c.find(c.family.Head); alive {
+		return c.lineage(c.family.Head.PID)
+	}
+	if c.byPID[pane.PID].Parent == pane.ServerPID {
+		return c.lineage(pane.PID)
+	}
+	return c.lineage(pane.ServerPID)
+}
+
+// inOtherSession reports whether a server has marked the process as its job, otherwise than the head was marked.
+// That stays with a job that has detached itself, or outlived its server.
+func (c census) inOtherSession(p Info) bool {
+	markers := slices.Clone(sessionMarkers)
+	for _, daemon := range c.daemons() {
+		markers = append(markers, daemon.Markers...)
+	}
+	return slices.ContainsFunc(markers, func(name string) bool {
+		value := c.environ(p).get(name)
+		return value != "" && !c.family.Pane.isNamedBy(name, value) && value != c.headEnv.get(name)
+	})
 }

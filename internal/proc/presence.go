@@ -28,13 +28,13 @@ func (id ID) Observe(began Namespace) Presence {
 	switch {
 	case err != nil:
 		return Presence{Hidden: "the system does not show which boot this is (" + err.Error() + ")"}
-	case id.Boot != current:
+	case id.ofOtherBoot(current):
 		return Presence{OtherBoot: true}
 	case !inNamespace(id, began):
 		return Presence{OtherNamespace: true}
 	}
 	switch info, err := get(id.PID); {
-	case errors.Is(err, errGone), err == nil && info.ID != id:
+	case errors.Is(err, errGone), err == nil && !info.Is(id):
 		return Presence{}
 	case err != nil:
 		return Presence{Hidden: "the system does not show its process (" + err.Error() + ")"}

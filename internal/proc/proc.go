@@ -25,7 +25,12 @@ type Info struct {
 // Find returns the process if it is still alive.
 func (id ID) Find() (Info, bool) {
 	info, ok := Get(id.PID)
-	return info, ok && info.ID == id
+	return info, ok && info.Is(id)
+}
+
+// Is reports whether two IDs name one process. Either lacks its boot if the system, as in a sandbox on macOS, would not show that.
+func (id ID) Is(other ID) bool {
+	return id.PID == other.PID && id.Start == other.Start && (id.Boot == other.Boot || id.Boot == "" || other.Boot == "")
 }
 
 // Alive reports whether the process is.
@@ -37,7 +42,15 @@ func (id ID) Alive() bool {
 // Rebooted reports whether the machine has restarted since the process began.
 func (id ID) Rebooted() bool {
 	current, err := boot()
-	return err == nil && id.Boot != current
+	return err == nil && id.ofOtherBoot(current)
+}
+
+// ofOtherBoot goes by the start time for a process that was recorded while the boot was hidden.
+func (id ID) ofOtherBoot(current string) bool {
+	if id.Boot == "" && id.PID != 0 {
+		return id.startedBeforeBoot() && !id.Alive() // setting the clock moves the time of the boot
+	}
+	return id.Boot != current
 }
 
 // Lineage returns a process and then its ancestors, nearest first.
@@ -47,25 +60,36 @@ func Lineage(pid int) []Info {
 	for ok {
 		child := info
 		lineage = append(lineage, child)
-		// Windows keeps a dead parent's pid, which may be a younger process's by now.
 		info, ok = Get(child.Parent)
-		ok = ok && info.PID != child.PID && info.Start <= child.Start
+		ok = ok && info.isParentOf(child)
 	}
 	return lineage
+}
+
+// isParentOf allows for Windows, which keeps a dead parent's pid when that may be a younger process's.
+func (i Info) isParentOf(child Info) bool {
+	return i.PID == child.Parent && i.PID != child.PID && i.Start <= child.Start
 }
 
 // Programs returns the names that a process goes by, without folders or extensions:
 // its own and, under an interpreter, its script's.
 func (i Info) Programs() []string {
 	names := []string{Program(i.Name)}
-	args := i.args()
-	if len(args) > 0 {
-		names = append(names, Program(args[0]))
-	}
-	if interpreter := names[len(names)-1]; len(args) > 1 && (interpreter == "node" || interpreter == "bun" || strings.HasSuffix(interpreter, "sh")) {
-		names = append(names, Program(args[1]))
+	for _, path := range programPaths(i.args()) {
+		names = append(names, Program(path))
 	}
 	return names
+}
+
+// programPaths returns the first of a process's arguments and, under an interpreter, its script.
+func programPaths(args []string) []string {
+	if len(args) < 2 {
+		return args
+	}
+	if program := Program(args[0]); program == "node" || program == "bun" || strings.HasSuffix(program, "sh") {
+		return args[:2]
+	}
+	return args[:1]
 }
 
 // Program returns a path's last element, without the extension of an executable or a script.
@@ -76,9 +100,4 @@ func Program(path string) string {
 		return strings.TrimSuffix(name, ext)
 	}
 	return name
-}
-
-// IsTmuxServer reports whether the process hosts sessions, which are not its starter's to end.
-func (i Info) IsTmuxServer() bool {
-	return i.Name == "tmux: server" || i.Name == "tmux" && i.Parent == 1 || Program(i.Name) == "psmux"
 }

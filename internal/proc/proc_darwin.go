@@ -2,7 +2,6 @@ package proc
 
 import (
 	"errors"
-	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -13,7 +12,7 @@ var boot = sync.OnceValues(func() (string, error) { return unix.Sysctl("kern.boo
 func get(pid int) (Info, error) {
 	process, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if errors.Is(err, unix.EIO) || pid <= 0 { // x/sys's word for an empty answer
-		return Info{}, errGone
+		return Info{}, whyUnlisted(pid)
 	} else if err != nil {
 		return Info{}, err
 	}
@@ -37,23 +36,33 @@ func describe(k *unix.KinfoProc) (Info, bool) {
 	return info, k.Proc.P_stat != zombie
 }
 
-func all() []Info {
-	processes, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+func all() ([]Info, error) {
+	processes, err := unix.SysctlKinfoProcSlice("kern.proc.all")
 	var infos []Info
 	for i := range processes {
 		if info, ok := describe(&processes[i]); ok {
 			infos = append(infos, info)
 		}
 	}
-	return infos
+	return infos, err
 }
 
-// args reads a count, the executable's path and then the arguments, all padded with NULs.
+func (id ID) startedBeforeBoot() bool {
+	booted, err := unix.SysctlTimeval("kern.boottime")
+	return err == nil && id.Start < uint64(booted.Nano())
+}
+
 func (i Info) args() []string {
-	const count = 4
-	data, _ := unix.SysctlRaw("kern.procargs2", i.PID)
-	words := strings.FieldsFunc(string(data[min(count, len(data)):]), func(r rune) bool { return r == 0 })
-	return words[min(1, len(words)):]
+	args, _ := i.procArgs()
+	return args
 }
 
-func (Info) hasEnv([]string) bool { return false }
+func (i Info) environ() environment {
+	_, env := i.procArgs()
+	return env
+}
+
+func (i Info) procArgs() ([]string, environment) {
+	data, _ := unix.SysctlRaw("kern.procargs2", i.PID) // another user's are not shown
+	return parseProcArgs(data)
+}

@@ -3,7 +3,6 @@ package proc
 import (
 	"errors"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -18,7 +17,7 @@ var boot = sync.OnceValues(func() (string, error) {
 func get(pid int) (Info, error) {
 	stat, err := readHead("/proc/" + strconv.Itoa(pid) + "/stat")
 	if errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ESRCH) {
-		return Info{}, errGone
+		return Info{}, whyUnlisted(pid)
 	} else if err != nil {
 		return Info{}, err
 	}
@@ -58,18 +57,29 @@ func parseStat(pid int, stat string) (Info, bool) {
 	return info, true
 }
 
-func all() []Info {
-	entries, _ := os.ReadDir("/proc")
-	var infos []Info
+func all() ([]Info, error) {
+	entries, err := os.ReadDir("/proc")
+	if err != nil {
+		return nil, err
+	}
+	infos := make([]Info, 0, len(entries))
 	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			if info, ok := Get(pid); ok {
-				infos = append(infos, info)
-			}
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		switch info, err := get(pid); {
+		case err == nil:
+			infos = append(infos, info)
+		case !errors.Is(err, errGone) && !errors.Is(err, os.ErrPermission): // hidepid denies other users'
+			return nil, err
 		}
 	}
-	return infos
+	return infos, nil
 }
+
+// startedBeforeBoot cannot be told, since a start time here counts from the boot.
+func (ID) startedBeforeBoot() bool { return false }
 
 // args returns the first of the arguments.
 func (i Info) args() []string {
@@ -77,8 +87,7 @@ func (i Info) args() []string {
 	return strings.Split(line, "\x00")
 }
 
-func (i Info) hasEnv(entries []string) bool {
-	data, _ := os.ReadFile("/proc/" + strconv.Itoa(i.PID) + "/environ")
-	env := strings.Split(string(data), "\x00")
-	return len(entries) > 0 && !slices.ContainsFunc(entries, func(entry string) bool { return !slices.Contains(env, entry) })
+func (i Info) environ() environment {
+	data, _ := os.ReadFile("/proc/" + strconv.Itoa(i.PID) + "/environ") // another user's is not shown
+	return strings.Split(string(data), "\x00")
 }

@@ -32,10 +32,10 @@ func get(pid int) (Info, error) {
 	}, nil
 }
 
-func all() []Info {
+func all() ([]Info, error) {
 	snapshot, err := windows.CreateToolhelp32Snapshot(windows.TH32CS_SNAPPROCESS, 0)
 	if err != nil {
-		return nil
+		return nil, err
 	}
 	defer func() { _ = windows.CloseHandle(snapshot) }()
 	var infos []Info
@@ -45,12 +45,14 @@ func all() []Info {
 			infos = append(infos, info)
 		}
 	}
-	return infos
+	return infos, nil
 }
+
+func (ID) startedBeforeBoot() bool { return false }
 
 func (Info) args() []string { return nil }
 
-func (Info) hasEnv([]string) bool { return false }
+func (Info) environ() environment { return nil }
 
 // ask kills: a process on another console cannot be asked.
 func (id ID) ask(bool) { id.kill() }
