@@ -54,13 +54,14 @@ func (c census) members(carriers []Info) []ID {
 	// A pid is not reused while it names a session, so the head's session is its own for as long as the head is.
 	if _, alive := c.find(c.family.Head); alive {
 		for _, p := range c.sessions[c.family.Head.PID] {
-			if !c.shielded(p.PID) {
+			if !c.runsUnder(p.PID, c.spared) {
 				queue = append(queue, p)
 			}
 		}
 	}
+	foreign := func(p Info) bool { return c.spared(p) || c.inOtherSession(p) }
 	for _, p := range carriers {
-		if p.Start >= c.family.Head.Start && !c.shielded(p.PID) && !c.shielded(p.Session) && !c.inOtherSession(p) {
+		if p.Start >= c.family.Head.Start && !c.runsUnder(p.PID, foreign) && !c.runsUnder(p.Session, c.spared) {
 			queue = append(queue, p)
 		}
 	}
@@ -82,9 +83,9 @@ func (c census) spared(p Info) bool {
 	return p.PID == c.self || !p.Is(c.family.Head) && isSharedServer(p, c.args(p), c.daemons())
 }
 
-// shielded reports whether a process is spared, or runs under one that is, by another line than the head's own.
-// The first process, and any that the head runs under, may have adopted an orphan of the family's.
-func (c census) shielded(pid int) bool {
+// runsUnder reports whether a process or an ancestor is foreign. The search ends where it meets the head's
+// own line: the first process, or any that the head runs under, may have adopted an orphan of the family's.
+func (c census) runsUnder(pid int, foreign func(Info) bool) bool {
 	if pid == c.family.Head.PID {
 		return false
 	}
@@ -93,10 +94,10 @@ func (c census) shielded(pid int) bool {
 		switch {
 		case p.PID == 1, p.Is(c.family.Head):
 			return false
-		case c.spared(p):
-			return true
 		case slices.Contains(aboveHead, p):
-			return false
+			return c.spared(p) // the head's own server has other panes too
+		case foreign(p):
+			return true
 		}
 	}
 	return false

@@ -59,8 +59,8 @@ var spec = membrane.Spec{
 		"CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN",
 	},
 	Companions: []string{"GIT_EDITOR=true"},
-	// The first `claude --bg` starts it. A job's terminal host can outlive it.
-	Daemon: membrane.Daemon{Args: [][]string{{"daemon", "run"}, {"--bg-pty-host"}}, Markers: []string{"CLAUDE_BG_BACKEND"}},
+	// The first `claude --bg` starts it. A job's terminal host can outlive it, and a job's tool calls have only the second marker.
+	Daemon: membrane.Daemon{Args: [][]string{{"daemon", "run"}, {"--bg-pty-host"}}, Markers: []string{"CLAUDE_BG_BACKEND", "CLAUDE_JOB_DIR"}},
 	Store:  membrane.Store{Env: "CLAUDE_CONFIG_DIR", Home: ".claude", Transcript: "projects/*/{id}.jsonl"},
 	// The status file was right at every check. The screen says what is asked, and covers
 	// start-up, when there is no file. A dialog is indented by one space, and a conversation by two.
