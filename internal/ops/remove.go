@@ -8,7 +8,7 @@ import (
 	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/caller"
 	"github.com/spawn/spawn/internal/fault"
-	"github.com/spawn/spawn/internal/notes"
+	"github.com/spawn/spawn/internal/parallel"
 	"github.com/spawn/spawn/internal/record"
 	"github.com/spawn/spawn/internal/state"
 	"github.com/spawn/spawn/internal/systemd"
@@ -19,6 +19,9 @@ import (
 type RemoveRequest struct {
 	Host  string
 	Names []string
+
+	Stop    bool // stop those that are running first
+	Discard bool // remove a worktree that holds work, once that is saved under a ref
 }
 
 // Remove returns the agents that it has forgotten, as they were, beside the errors of the others.
@@ -26,7 +29,14 @@ func (o *Ops) Remove(ctx context.Context, c caller.Caller, req RemoveRequest) ([
 	if elsewhere(c, req.Host) {
 		return forward[[]agent.Status](ctx, o, c, req.Host, removeVerb, req)
 	}
+	var notStopped map[string]error
+	if req.Stop {
+		notStopped = o.stopForRemoval(ctx, c, req.Names)
+	}
 	return each(req.Names, func(name string) (agent.Status, error) {
+		if err := notStopped[name]; err != nil {
+			return agent.Status{}, err
+		}
 		look, unlock, err := o.refreshLocked(ctx, o.looker(c), name)
 		if errors.Is(err, record.ErrDamaged) {
 			return o.removeDamaged(ctx, c, name)
@@ -34,29 +44,51 @@ func (o *Ops) Remove(ctx context.Context, c caller.Caller, req RemoveRequest) ([
 			return agent.Status{}, err
 		}
 		defer unlock()
-		if err := o.release(ctx, c, look); err != nil {
+		if err := o.release(ctx, c, look, req.Discard); err != nil {
 			return agent.Status{}, err
 		}
 		return look.Status, o.store.Remove(ctx, name)
 	})
 }
 
+// stopForRemoval stops all before any is removed, since one may run in another's worktree. It returns the failures by name.
+func (o *Ops) stopForRemoval(ctx context.Context, c caller.Caller, names []string) map[string]error {
+	const atOnce = 16
+	errs := parallel.Map(names, atOnce, func(name string) error {
+		// A record that cannot be read, or that a unit keeps, is for the removal to report.
+		if r, _ := o.store.Load(name); r == nil || o.hasUnit(ctx, c, r) {
+			return nil
+		}
+		_, err := o.Stop(ctx, c, StopRequest{Names: []string{name}})
+		return err
+	})
+	failures := map[string]error{}
+	for i, err := range errs {
+		if !fault.Is(err, fault.NotRunning) {
+			failures[names[i]] = err
+		}
+	}
+	return failures
+}
+
 // release returns an error unless nothing would be lost with an agent's record, and removes its worktree.
-func (o *Ops) release(ctx context.Context, c caller.Caller, look *state.Look) error {
+func (o *Ops) release(ctx context.Context, c caller.Caller, look *state.Look, discard bool) error {
 	switch r := look.Record; {
 	case o.hasUnit(ctx, c, r):
 		return fmt.Errorf("%s would bring %s back; run `spawn service uninstall %[2]s` first", systemd.Unit(r.Name), r.Name)
 	case !look.State.Over():
-		return look.Fault(fault.Failed, "%s is running; `spawn stop %[1]s` first", r.Name)
+		return look.Fault(fault.Failed, "%s is running; `spawn stop %[1]s` first, or add --stop", r.Name)
 	case r.Run.Process.Alive():
 		return look.Fault(fault.Failed, "%s has lost its terminal, and process %d lives on; `spawn stop %[1]s` first", r.Name, r.Run.Process.PID)
 	case r.Worktree == nil:
 		return nil
 	}
-	kept, err := worktree.Git{Env: c.Env}.Remove(ctx, look.Record.Worktree)
+	err := worktree.CheckVacant(o.store, look.Record.Worktree)
+	if err == nil {
+		err = worktree.Git{Env: c.Env}.Remove(ctx, look.Record.Worktree, discard)
+	}
 	if err != nil {
 		return fmt.Errorf("%s is kept: %w", look.Name, err)
 	}
-	notes.Tell(ctx, kept...)
 	return nil
 }

@@ -1,4 +1,12 @@
 // Package worktree gives an agent a git worktree and branch of its own.
+//
+// A worktree is marked until it is whole, and leaves its path by one rename, so no agent gets a part of one.
+// Nothing is deleted until git can give it back. In the state folder:
+//
+//	worktrees/NAME              the checkout
+//	worktrees/.unfinished/NAME  the mark, which names the git process that is at work
+//	worktrees/.trash/           checkouts that are being deleted, and scratch files
+//	worktrees-kept/             folders that git could not save
 package worktree
 
 import (
@@ -8,75 +16,88 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 
-	"github.com/spawn/spawn/internal/child"
-	"github.com/spawn/spawn/internal/environ"
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/record"
 )
 
-// Git runs git for a caller with this environment.
-type Git struct{ Env environ.List }
-
-func (g Git) run(ctx context.Context, dir string, args ...string) (string, error) {
-	program := g.Env.Find("git")
-	if program == "" {
-		return "", errors.New("git is not installed, or not on PATH")
-	}
-	// Inside a git hook these would point every call at the hook's repository.
-	env := g.Env.Without("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
-	out, err := child.Command{Path: program, Args: slices.Concat([]string{"-C", dir}, args), Env: env}.Run(ctx)
-	if err != nil {
-		return "", fmt.Errorf("git %s: %s (%w)", args[0], out.Stderr, err)
-	}
-	return strings.TrimSuffix(out.Stdout, "\n"), nil
-}
-
-func (g Git) repository(ctx context.Context, dir string) (string, error) {
-	return g.run(ctx, dir, "rev-parse", "--path-format=absolute", "--git-common-dir")
-}
-
 // Plan returns the worktree that this name would get from the repository that dir is in,
 // and dir's counterpart inside it. It changes nothing.
 func (g Git) Plan(ctx context.Context, stateDir, name, dir string) (w *record.Worktree, inside string, err error) {
-	repo, err := g.repository(ctx, dir)
+	git := g.in(dir)
+	repo, err := git.repository(ctx)
 	if err != nil {
 		return nil, "", fault.New(fault.Usage, "--worktree needs a git repository, and %s is not in one: %v", dir, err)
 	}
-	if _, err := g.run(ctx, dir, "rev-parse", "--verify", "HEAD"); err != nil {
+	if _, err := git.run(ctx, "rev-parse", "--verify", "HEAD"); err != nil {
 		return nil, "", fault.New(fault.Usage, "--worktree needs a commit to start from, and %s has none", dir)
 	}
-	below, err := g.run(ctx, dir, "rev-parse", "--show-prefix")
+	below, err := git.run(ctx, "rev-parse", "--show-prefix")
 	w = &record.Worktree{Repository: repo, Path: filepath.Join(stateDir, "worktrees", name), Branch: "spawn/" + name}
 	return w, filepath.Join(w.Path, below), err
 }
 
-// Ensure makes the worktree from dir's HEAD. It takes up one, or a branch, that an earlier launch left.
-func (g Git) Ensure(ctx context.Context, w *record.Worktree, dir string) error {
-	if _, err := os.Stat(w.Path); err == nil {
-		if repo, _ := g.repository(ctx, w.Path); repo != w.Repository {
-			return fmt.Errorf("%s is in the way, and is not a worktree of %s; move it", w.Path, w.Repository)
-		}
-		return nil
-	}
-	unlock, err := lock(ctx, w)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	args := []string{"worktree", "add", "--quiet", "-b", w.Branch, w.Path}
-	if _, err := g.run(ctx, dir, "rev-parse", "--verify", "refs/heads/"+w.Branch); err == nil {
-		g.forget(ctx, w)
-		args = []string{"worktree", "add", "--quiet", w.Path, w.Branch}
-	}
-	_, err = g.run(ctx, dir, args...)
-	return err
+// Condition is what is at a worktree's path.
+type Condition int
+
+// The conditions.
+const (
+	Absent     Condition = iota
+	Whole                // though it may have been edited since
+	Unfinished           // its making was cut short, so no agent has had it
+	Foreign              // a folder that the repository does not know
+)
+
+// ConditionOf looks at a worktree. It runs nothing, and changes nothing.
+func ConditionOf(w *record.Worktree) Condition { return locate(w).condition() }
+
+// site is a worktree with the places that belong to it.
+type site struct {
+	record.Worktree
+	gitDir string // the repository's folder for this worktree's HEAD, index and submodules, or ""
 }
+
+// locate asks the repository, whose link to the worktree outlasts a move of the repository and the loss of the checkout.
+func locate(w *record.Worktree) site {
+	all := filepath.Join(w.Repository, "worktrees")
+	entries, _ := os.ReadDir(all) // a repository that cannot be read knows no worktree
+	for _, entry := range entries {
+		gitDir := filepath.Join(all, entry.Name())
+		checkout := filepath.Dir(readLink(filepath.Join(gitDir, "gitdir")))
+		if filepath.Base(checkout) == filepath.Base(w.Path) && sameFile(filepath.Dir(checkout), filepath.Dir(w.Path)) {
+			return site{Worktree: *w, gitDir: gitDir}
+		}
+	}
+	return site{Worktree: *w}
+}
+
+func (s site) condition() Condition {
+	switch {
+	case exists(s.markFile()):
+		return Unfinished
+	case s.gitDir != "" && exists(filepath.Join(s.gitDir, "locked")) && !exists(filepath.Join(s.gitDir, "index")):
+		return Unfinished // git's own signs, which are all that a spawn without marks left
+	case !exists(s.Path):
+		return Absent
+	case s.gitDir == "":
+		return Foreign
+	case !s.linked() && exists(readLink(filepath.Join(s.Path, ".git"))):
+		return Foreign // this is a copy of the repository that it belongs to
+	}
+	return Whole
+}
+
+func (s site) name() string      { return filepath.Base(s.Path) }
+func (s site) branchRef() string { return "refs/heads/" + s.Branch }
+func (s site) markFile() string  { return filepath.Join(filepath.Dir(s.Path), ".unfinished", s.name()) }
+func (s site) trash() string     { return filepath.Join(filepath.Dir(s.Path), ".trash") }
+
+// linked reports whether the checkout points back at the repository.
+func (s site) linked() bool { return sameFile(readLink(filepath.Join(s.Path, ".git")), s.gitDir) }
 
 // lock takes turns, since git fails on another worktree that is half made.
 func lock(ctx context.Context, w *record.Worktree) (unlock func(), err error) {
@@ -84,56 +105,40 @@ func lock(ctx context.Context, w *record.Worktree) (unlock func(), err error) {
 		return nil, err
 	}
 	file := flock.New(filepath.Join(filepath.Dir(w.Path), ".lock"))
-	_, err = file.TryLockContext(ctx, 10*time.Millisecond)
-	return func() { _ = file.Unlock() }, err
+	if _, err := file.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return nil, fmt.Errorf("waiting for another worktree to be made or removed: %w", err)
+	}
+	return func() { _ = file.Unlock() }, nil
 }
 
-// forget drops git's note of a worktree whose folder has gone, if it has one.
-func (g Git) forget(ctx context.Context, w *record.Worktree) {
-	_, _ = g.run(ctx, w.Repository, "worktree", "remove", w.Path)
-}
-
-// Remove removes a worktree only if that loses nothing, and returns notes on what it kept.
-func (g Git) Remove(ctx context.Context, w *record.Worktree) (notes []string, err error) {
-	unlock, err := lock(ctx, w)
+// readLink returns the path in one of the files by which git links a checkout and its git folder, or "".
+func readLink(file string) string {
+	data, err := os.ReadFile(file)
 	if err != nil {
-		return nil, err
+		return ""
 	}
-	defer unlock()
-	if _, err := os.Stat(w.Path); errors.Is(err, fs.ErrNotExist) {
-		g.forget(ctx, w)
-	} else if ignored, err := g.check(ctx, w); err != nil {
-		return nil, err
-	} else if ignored != "" {
-		return []string{fmt.Sprintf("kept the worktree, which holds files that git ignores, such as %s; `git worktree remove %s` deletes them", ignored, w.Path)}, nil
-	} else if _, err := g.run(ctx, w.Repository, "worktree", "remove", w.Path); err != nil {
-		return nil, err
+	path := filepath.FromSlash(strings.TrimRight(strings.TrimPrefix(string(data), "gitdir: "), "\r\n"))
+	if filepath.IsAbs(path) {
+		return path
 	}
-	// git deletes a branch only if it is merged.
-	if _, err := g.run(ctx, w.Repository, "branch", "--delete", w.Branch); err != nil {
-		if _, err := g.run(ctx, w.Repository, "rev-parse", "--verify", "refs/heads/"+w.Branch); err == nil {
-			notes = append(notes, fmt.Sprintf("kept the branch %s, which is not merged", w.Branch))
-		}
-	}
-	return notes, nil
+	return filepath.Join(realPath(filepath.Dir(file)), path)
 }
 
-// check returns an error if the worktree holds work that is nowhere else, else one file that git ignores.
-func (g Git) check(ctx context.Context, w *record.Worktree) (ignored string, err error) {
-	status, err := g.run(ctx, w.Path, "status", "--porcelain", "--ignored", "--untracked-files=normal", "--ignore-submodules=none")
-	if err != nil {
-		return "", fmt.Errorf("cannot tell whether %s holds work: %w", w.Path, err)
+// exists is true also of a path that cannot be looked at, which is no proof that nothing is there.
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
 	}
-	for line := range strings.Lines(status) {
-		state, path, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if state != "!!" {
-			return "", fmt.Errorf("its worktree %s has uncommitted work, such as %s; commit or discard it first", w.Path, strings.TrimSpace(path))
-		}
-		ignored = path
-	}
-	stray, err := g.run(ctx, w.Path, "rev-list", "--max-count=1", "HEAD", "--not", "--branches", "--tags", "--remotes")
-	if stray != "" {
-		err = fmt.Errorf("its worktree %s has commits that are on no branch, such as %.12s; put them on one first", w.Path, stray)
-	}
-	return ignored, err
+	return path
 }
