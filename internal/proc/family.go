@@ -78,9 +78,12 @@ func (c census) members(carriers []Info) []ID {
 	return members
 }
 
-// spared reports whether a process is this one or a shared server. Its children are spared with it.
+// spared reports whether a process is this one, or a shared server or its connection. Its children are spared with it.
 func (c census) spared(p Info) bool {
-	return p.PID == c.self || !p.Is(c.family.Head) && isSharedServer(p, c.args(p), c.daemons())
+	if p.PID == c.self || p.Is(c.family.Head) {
+		return p.PID == c.self
+	}
+	return isSharedServer(p, c.args(p), c.daemons()) || slices.ContainsFunc(c.masters, p.isProxyOf)
 }
 
 // runsUnder reports whether a process or an ancestor is foreign. The search ends where it meets the head's

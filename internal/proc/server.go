@@ -60,7 +60,7 @@ func isSharedServer(p Info, args []string, daemons []Daemon) bool {
 // isControlMaster knows one that ControlPersist has left behind by its title, and any other by its options.
 func isControlMaster(args []string) bool {
 	const takeValues = "BbcDEeFIiJLlmOoPpQRSWw"
-	if strings.HasPrefix(args[0], "ssh: ") {
+	if len(args) > 0 && strings.HasPrefix(args[0], "ssh: ") {
 		return strings.Contains(args[0], " [mux]") || strings.Contains(args[0], " [stopped mux]")
 	}
 	options := strings.ToLower(strings.ReplaceAll(strings.Join(args, " "), "=", " "))

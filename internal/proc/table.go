@@ -8,6 +8,7 @@ type table struct {
 	sessions map[int][]Info // by the leader's pid
 	args     func(Info) []string
 	environ  func(Info) environment
+	masters  []Info // of ssh connections
 }
 
 func newTable(processes []Info, self int, args func(Info) []string, environ func(Info) environment) *table {
@@ -17,6 +18,9 @@ func newTable(processes []Info, self int, args func(Info) []string, environ func
 	}
 	for _, p := range processes {
 		t.byPID[p.PID] = p
+		if Program(p.Name) == "ssh" && isControlMaster(args(p)) {
+			t.masters = append(t.masters, p)
+		}
 		t.sessions[p.Session] = append(t.sessions[p.Session], p)
 	}
 	for _, p := range processes {
