@@ -1,0 +1,4 @@
+package caller
+
+// securityTool reads the keychain.
+const securityTool = "/usr/bin/security"

@@ -1,0 +1,6 @@
+//go:build !darwin
+
+package caller
+
+// securityTool is empty, since only macOS has a keychain.
+const securityTool = ""
