@@ -36,6 +36,7 @@ func (s *session) serveRemote(ctx context.Context, args []string) int {
 
 func (s *session) serve(ctx context.Context, e remote.Envelope) error {
 	s.caller.Origin, s.json = e.Origin, e.JSON || !e.Foreground
+	s.caller.Env = remote.WithUsualDirs(s.caller.Env)
 	if e.Framed {
 		s.stderr, s.caller.Terminal.Output = remote.Framer(s.stdout), false
 	}

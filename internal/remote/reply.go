@@ -42,7 +42,7 @@ func Reply[Result any](ctx context.Context, stdout io.Writer, serve func(context
 // Call makes a request of a host, passes on its notes as they come, and returns its result and error.
 func Call[Result any](ctx context.Context, s Session) (result Result, err error) {
 	var last string
-	stdout := &lineWriter{emit: func(line string) error {
+	stdout := func(line string) error {
 		var note string
 		if _, quoted, framed := strings.Cut(line, frame); framed && json.Unmarshal([]byte(quoted), &note) == nil {
 			notes.Tell(ctx, note)
@@ -50,7 +50,7 @@ func Call[Result any](ctx context.Context, s Session) (result Result, err error)
 			last = line
 		}
 		return nil
-	}}
+	}
 	code, err := s.call(ctx, stdout)
 	if err != nil {
 		return result, err

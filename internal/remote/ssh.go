@@ -46,85 +46,110 @@ type Streams struct {
 // Show runs a request that may end on the terminal, and returns its exit code. An error means that it did not run, or was cut off.
 func (s Session) Show(ctx context.Context, streams Streams, asJSON bool) (int, error) {
 	s.Envelope.Foreground, s.Envelope.JSON, s.Envelope.Framed = true, asJSON, s.Terminal == Vouching
-	ssh, err := s.command(ctx, s.Envelope.seal())
-	if err != nil {
-		return 0, err
-	}
-	ssh.Stdin, ssh.Stdout, ssh.Stderr = streams.Stdin, streams.Stdout, streams.Stderr
-	if s.Terminal == Interactive {
-		return s.exitCode(ctx, ssh, ssh.Run(), "")
-	}
-	// Off a terminal, the host's text is stripped of escapes.
-	stdout := &lineWriter{emit: func(line string) error {
-		to := streams.Stdout
-		if text, framed := strings.CutPrefix(line, frame); framed && s.Terminal == Vouching {
-			to, line = streams.Stderr, text
+	sealed, input := s.Envelope.seal(), &replay{source: streams.Stdin}
+	return s.reach(ctx, func(how lookup) (outcome, error) {
+		ssh, err := s.command(ctx, how, sealed)
+		if err != nil {
+			return outcome{}, err
 		}
-		_, err := io.WriteString(to, plain.Text(line))
-		return err
-	}}
-	return s.run(ctx, ssh, stdout, streams.Stderr)
+		if s.Terminal == Interactive {
+			ssh.Stdin, ssh.Stdout, ssh.Stderr = streams.Stdin, streams.Stdout, streams.Stderr
+			return ended(ctx, ssh, ssh.Run())
+		}
+		if streams.Stdin != nil {
+			stdin, err := ssh.StdinPipe()
+			if err != nil {
+				return outcome{}, err
+			}
+			go input.feed(stdin)
+		}
+		return run(ctx, ssh, how, func(line string) error { return s.showLine(streams, line) }, streams.Stderr)
+	})
+}
+
+// showLine strips the host's text of escapes, since it is off a terminal.
+func (s Session) showLine(streams Streams, line string) error {
+	to := streams.Stdout
+	if text, framed := strings.CutPrefix(line, frame); framed && s.Terminal == Vouching {
+		to, line = streams.Stderr, text
+	}
+	_, err := io.WriteString(to, plain.Text(line))
+	return err
 }
 
 // call sends the envelope on stdin, which no other process can see, unless the far side has a terminal that would edit it.
-func (s Session) call(ctx context.Context, stdout *lineWriter) (int, error) {
+func (s Session) call(ctx context.Context, stdout func(line string) error) (int, error) {
 	sealed, argument := s.Envelope.seal(), onStdin
 	if s.Terminal != None {
 		argument = sealed
 	}
-	ssh, err := s.command(ctx, argument)
-	if err != nil {
-		return 0, err
-	}
-	if argument == onStdin {
-		stdin, err := ssh.StdinPipe()
+	return s.reach(ctx, func(how lookup) (outcome, error) {
+		ssh, err := s.command(ctx, how, argument)
 		if err != nil {
-			return 0, err
+			return outcome{}, err
 		}
-		go func() { _, _ = io.WriteString(stdin, sealed+"\n") }() // a host that does not read it gives no reply
-	}
-	return s.run(ctx, ssh, stdout, io.Discard)
+		if argument == onStdin {
+			stdin, err := ssh.StdinPipe()
+			if err != nil {
+				return outcome{}, err
+			}
+			go func() { _, _ = io.WriteString(stdin, sealed+"\n") }() // a host that does not read it gives no reply
+		}
+		return run(ctx, ssh, how, stdout, io.Discard)
+	})
 }
 
-func (s Session) run(ctx context.Context, ssh *exec.Cmd, stdout *lineWriter, stderr io.Writer) (int, error) {
-	var complaint string // the last thing that ssh or the login shell said
-	complaints := &lineWriter{emit: func(line string) error {
+func run(ctx context.Context, ssh *exec.Cmd, how lookup, stdout func(line string) error, stderr io.Writer) (outcome, error) {
+	var complaint string
+	output := &holdback{emit: stdout} // a terminal there has one stream for both
+	complaints := &holdback{emit: func(line string) error {
 		complaint = line
 		_, err := io.WriteString(stderr, plain.Text(line))
 		return err
 	}}
-	ssh.Stdout, ssh.Stderr = stdout, complaints
-	err := errors.Join(ssh.Run(), stdout.flush(), complaints.flush())
-	return s.exitCode(ctx, ssh, err, complaint)
+	outLines, errLines := &lineWriter{emit: output.line}, &lineWriter{emit: complaints.line}
+	ssh.Stdout, ssh.Stderr = outLines, errLines
+	result, err := ended(ctx, ssh, errors.Join(ssh.Run(), outLines.flush(), errLines.flush()))
+	result.complained = output.complained || complaints.complained
+	result.release = func() error { return errors.Join(output.release(), complaints.release()) }
+	if how != byName || !result.mayLackSpawn() {
+		err = errors.Join(err, result.release())
+	}
+	result.complaint = complaint
+	return result, err
 }
 
-// exitCode tells spawn's own code from those of ssh and the login shell.
-func (s Session) exitCode(ctx context.Context, ssh *exec.Cmd, err error, complaint string) (int, error) {
+// ended returns an error if ssh did not run, or was cut off.
+func ended(ctx context.Context, ssh *exec.Cmd, err error) (outcome, error) {
 	if ctx.Err() != nil {
-		return 0, ctx.Err()
+		return outcome{}, ctx.Err()
 	}
 	if ssh.ProcessState == nil {
-		return 0, fault.New(fault.Unreachable, "cannot run ssh: %v", err)
+		return outcome{}, fault.New(fault.Unreachable, "cannot run ssh: %v", err)
 	}
-	switch code := ssh.ProcessState.ExitCode(); code {
+	return outcome{code: ssh.ProcessState.ExitCode()}, nil
+}
+
+// exitCode tells spawn's own code from those of ssh and the search.
+func (s Session) exitCode(result outcome) (int, error) {
+	switch result.code {
 	case codeNotInstalled:
 		return 127, nil
 	case codeOtherVersion:
 		return 0, s.unreachable(ErrOtherVersion.Error())
-	case 127:
-		return 0, s.unreachable("it has no spawn on the PATH that ssh gives a command; link it into /usr/local/bin there")
+	case codeNotFound:
+		return 0, s.unreachable("it has no spawn on the PATH that ssh gives a command, or in the usual folders; link it into ~/.local/bin there")
 	case 255, -1:
-		return 0, s.unreachable("ssh failed: " + plain.Line(plain.Tail(complaint, 1)))
-	default:
-		return code, nil
+		return 0, s.unreachable("ssh failed: " + plain.Line(plain.Tail(result.complaint, 1)))
 	}
+	return result.code, nil
 }
 
 func (s Session) unreachable(why string) error {
 	return fault.New(fault.Unreachable, "%s: %s", s.Envelope.Origin.Host, why)
 }
 
-func (s Session) command(ctx context.Context, envelope string) (*exec.Cmd, error) {
+func (s Session) command(ctx context.Context, how lookup, envelope string) (*exec.Cmd, error) {
 	const longest = 120_000
 	host := s.Envelope.Origin.Host
 	if err := cell.CheckHost(host); err != nil {
@@ -141,7 +166,7 @@ func (s Session) command(ctx context.Context, envelope string) (*exec.Cmd, error
 	if err != nil {
 		return nil, err
 	}
-	ssh := exec.CommandContext(ctx, program, slices.Concat(options, []string{"--", host, "spawn", Verb, version, envelope})...)
+	ssh := exec.CommandContext(ctx, program, slices.Concat(options, []string{"--", host}, how.words(), []string{Verb, version, envelope})...)
 	ssh.Env = s.Env
 	ssh.WaitDelay = 200 * time.Millisecond // a shared connection can hold the pipes
 	return ssh, nil
