@@ -5,6 +5,7 @@ package acceptance
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -104,6 +105,19 @@ func TestRemoveIsRefusedWhileAnotherAgentRunsInTheWorktree(t *testing.T) {
 	r.Spawn("rm", "--stop", "lab", "guest").OK("forgot lab", "forgot guest")
 	testbed.Equal(t, "the guest lives", testbed.Alive(guest.PID), false)
 	r.requireGone()
+}
+
+func TestRemoveIsRefusedWhileAnAgentWithNoNameRunsInTheWorktree(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux shows another process's folder")
+	}
+	r := newRepository(world(t))
+	dir := r.stopped()
+	before := started(r.World)
+	r.Tmux("new-session", "-d", "-s", "mine", "-c", dir, "spawn -p claude")
+	testbed.Eventually(t, "the agent to start", func() bool { return started(r.World) > before })
+	r.Spawn("rm", "--discard", "lab").Exits(1, "claude is running in the worktree")
+	r.requireWhole()
 }
 
 func TestDiscardMovesAsideWhatGitCannotSave(t *testing.T) {

@@ -124,7 +124,7 @@ func (p Planner) checkWorktree(src Sources, place Place) error {
 	case worktree.Holds(w, place.Project):
 		return fault.New(fault.Usage, "this launch would replace %s, which it starts from; give the project's folder with --cwd", w.Path)
 	}
-	return worktree.CheckVacant(p.Store, w)
+	return worktree.CheckVacant(p.Store, w, p.Agents)
 }
 
 // preparePlace makes the worktree, if there is one.

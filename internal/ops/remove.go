@@ -83,7 +83,7 @@ func (o *Ops) release(ctx context.Context, c caller.Caller, look *state.Look, di
 	case r.Worktree == nil:
 		return nil
 	}
-	err := worktree.CheckVacant(o.store, look.Record.Worktree)
+	err := worktree.CheckVacant(o.store, look.Record.Worktree, o.providers.BuiltInSpecs())
 	if err == nil {
 		err = worktree.Git{Env: c.Env}.Remove(ctx, look.Record.Worktree, discard)
 	}
