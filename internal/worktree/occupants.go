@@ -3,7 +3,6 @@ package worktree
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"github.com/spawn/spawn/internal/proc"
 	"github.com/spawn/spawn/internal/record"
@@ -37,7 +36,8 @@ func CheckVacant(store record.Store, w *record.Worktree, clis []membrane.Spec) e
 			return occupied(w, r) // it has changed its folder
 		}
 		for _, cli := range clis {
-			if !cli.Shell && slices.Contains(p.Programs(), cli.Binary) {
+			// A daemon stays in the folder where it happened to start.
+			if !cli.Shell && p.IsClientOf(proc.Daemon{Program: proc.Program(cli.Binary), Args: cli.Daemon.Args}) {
 				return fmt.Errorf("%s is running in the worktree %s, as process %d; end it first", cli.Binary, w.Path, p.PID)
 			}
 		}
