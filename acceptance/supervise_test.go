@@ -184,7 +184,7 @@ func TestNewServerThatReusesPaneIdAndPidIsNotTheAgent(t *testing.T) {
 	for _, command := range [][]string{{"send", "lab", "hi"}, {"read", "lab"}, {"attach", "lab"}, {"answer", "lab", "no"}} {
 		w.Spawn(command...).Exits(4)
 	}
-	w.Spawn("restore").Exits(1, "not spawn's")
+	w.Spawn("restore").OK("lab is idle")
 	w.Spawn("stop", "lab").OK()
 	testbed.Equal(t, "the stranger lives", testbed.Alive(w.Number(stranger)), true)
 	testbed.Equal(t, "its prompts", len(w.Prompts(w.Number(stranger))), 0)

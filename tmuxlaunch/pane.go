@@ -18,18 +18,27 @@ type Session struct {
 	Dir     string
 	Command []string // run without a shell; tmux adds Mark as a last argument
 	Owner   string   // letters and digits; a session made with another Owner is left alone
-	Mark    string   // letters and digits that tell this pane from any other
+	Reports
+	// Under is a command to run tmux under, in case the call starts the server.
+	Under []string
 
-	// Notify is a shell command that the server runs when the pane dies. The pane
-	// stays until that closes it, so that its status and output can be saved.
-	Notify string
-	// StatusFile gets the Mark and the exit status if Notify fails, and the pane then closes.
+	// These put the command elsewhere than in a session of its own. psmux has none of them.
+	Reuse      *Pane // in this pane, which is dead
+	Beside     *Pane // in a new window of this pane's session
+	MayBeGuest bool  // in a new window, if a person's session has the Name
+}
+
+// Reports say how a pane is to report on itself.
+type Reports struct {
+	Mark string // letters and digits that tell this pane from any other
+	// StatusFile gets a line when the pane dies, or its session is closed: see [ParseStatus].
 	StatusFile string
+	// Notify is a shell command that the server runs when the pane dies, and again two minutes later. The pane
+	// stays until that closes it or fails, so that its output can be saved.
+	Notify string
 	// NotifyOnTitle also runs Notify when the digits in the pane's title change,
 	// and again on each new title until AcknowledgeTitle.
 	NotifyOnTitle bool
-	// Under is a command to run tmux under, in case the call starts the server.
-	Under []string
 }
 
 // Started is a pane that Start has made.
@@ -57,7 +66,7 @@ type View struct {
 	Screen    string // with the escape sequences for its styles
 	TTY       string
 	Attached  bool // a client is attached to its session
-	ServerPID int
+	ServerPID int  // of the server that answered, even if it has no such pane; 0 if that is not known
 }
 
 // Start makes the session. If the Owner's session outlived its command because
@@ -106,8 +115,33 @@ func (c Client) AcknowledgeTitle(ctx context.Context, p Pane) error {
 	return c.dialect(p.Server).acknowledgeTitle(ctx, p)
 }
 
-// Close removes the pane, if it is still there.
-func (c Client) Close(ctx context.Context, p Pane) error { return c.dialect(p.Server).close(ctx, p) }
+// Adopt has a pane of the user's report as one of spawn's does, and returns it with its mark.
+// It leaves alone one that is spawn's already, or that the user keeps when it dies.
+func (c Client) Adopt(ctx context.Context, p Pane, r Reports) (Pane, error) {
+	return c.dialect(p.Server).adopt(ctx, p, r)
+}
+
+// Held is a pane that Hold was asked for.
+type Held struct {
+	Found   bool
+	History string
+}
+
+// Hold makes panes of one server stay when they die, and report nothing, for a caller that
+// is about to end them, and will then close, reuse or release each. It returns one Held for each.
+func (c Client) Hold(ctx context.Context, panes []Pane, withHistory bool) ([]Held, error) {
+	return c.dialect(panes[0].Server).hold(ctx, panes, withHistory)
+}
+
+// Release undoes Hold.
+func (c Client) Release(ctx context.Context, p Pane) error {
+	return c.dialect(p.Server).release(ctx, p)
+}
+
+// Close removes panes of one server, if they are still there.
+func (c Client) Close(ctx context.Context, panes ...Pane) error {
+	return c.dialect(panes[0].Server).close(ctx, panes...)
+}
 
 // Attachment is a command that shows a pane on the terminal that it is run on.
 type Attachment struct {

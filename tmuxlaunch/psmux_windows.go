@@ -155,8 +155,30 @@ func (m psmux) press(ctx context.Context, p Pane, keys []string) error {
 
 func (psmux) acknowledgeTitle(context.Context, Pane) error { return nil }
 
-// close leaves a session that has other panes, where this one closes by itself.
-func (m psmux) close(ctx context.Context, p Pane) error {
+func (psmux) adopt(_ context.Context, p Pane, _ Reports) (Pane, error) { return p, nil }
+
+// hold can only read, since no pane here outlives its command.
+func (m psmux) hold(ctx context.Context, panes []Pane, withHistory bool) ([]Held, error) {
+	held := make([]Held, len(panes))
+	for i, p := range panes {
+		if _, held[i].Found = m.find(ctx, p); held[i].Found && withHistory {
+			held[i].History, _ = m.history(ctx, p) // it fails while another pane is active
+		}
+	}
+	return held, ctx.Err()
+}
+
+func (psmux) release(context.Context, Pane) error { return nil }
+
+func (m psmux) close(ctx context.Context, panes ...Pane) (err error) {
+	for _, p := range panes {
+		err = errors.Join(err, m.closeOne(ctx, p))
+	}
+	return err
+}
+
+// closeOne leaves a session that has other panes, where this one closes by itself.
+func (m psmux) closeOne(ctx context.Context, p Pane) error {
 	for range 5 {
 		if found, ok := m.find(ctx, p); !ok || found.company {
 			return nil

@@ -60,7 +60,10 @@ type dialect interface {
 	paste(context.Context, Pane, string) error
 	press(context.Context, Pane, []string) error
 	acknowledgeTitle(context.Context, Pane) error
-	close(context.Context, Pane) error
+	adopt(context.Context, Pane, Reports) (Pane, error)
+	hold(ctx context.Context, panes []Pane, withHistory bool) ([]Held, error)
+	release(context.Context, Pane) error
+	close(context.Context, ...Pane) error
 	attach(p Pane, inside bool) call
 	globalEnv(context.Context) (string, error)
 	oldest() [2]int
@@ -96,6 +99,18 @@ func (c Client) Version(ctx context.Context, s Server) (string, error) {
 		return out, fmt.Errorf("%s is too old: spawn needs %d.%d or later", out, oldest[0], oldest[1])
 	}
 	return out, nil
+}
+
+// Answers returns an error if the caller's own server is there, and does not answer.
+func (c Client) Answers(ctx context.Context) error {
+	server, err := c.Find()
+	if err != nil {
+		return err
+	}
+	if _, err := c.dialect(server).globalEnv(ctx); errors.Is(err, ErrNoAnswer) {
+		return err
+	}
+	return nil
 }
 
 // Environment returns the NAME=value entries that a new shell on this server would start with.

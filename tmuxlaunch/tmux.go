@@ -44,19 +44,15 @@ func (t tmux) do(ctx context.Context, commands ...[]string) (string, error) {
 	return t.run(ctx, call{args: t.argv(commands...)})
 }
 
-// isPane is a format that holds for p and for no other pane that has had its id.
+// isPane is a format that holds for p and for no other pane that has had its id. After 3.6, a dead pane has no pid.
 func isPane(p Pane) string {
-	return fmt.Sprintf("#{&&:#{==:#{pane_pid},%d},#{==:#{@spawn-mark},%s}}", p.PID, p.Mark)
+	samePID := fmt.Sprintf("#{||:#{==:#{pane_pid},%d},#{&&:#{pane_dead},#{==:#{pane_pid},}}}", p.PID)
+	return fmt.Sprintf("#{&&:%s,#{==:#{@spawn-mark},%s}}", samePID, p.Mark)
 }
 
 // when runs then if the format holds for the pane, else otherwise.
 func when(p Pane, format, then string, otherwise ...string) []string {
 	return slices.Concat([]string{"if-shell", "-F", "-t", p.ID, format, then}, otherwise)
-}
-
-func (t tmux) close(ctx context.Context, p Pane) error {
-	_, err := t.do(ctx, when(p, isPane(p), "kill-pane -t "+p.ID))
-	return err
 }
 
 func (t tmux) attach(p Pane, inside bool) call {

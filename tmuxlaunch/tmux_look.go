@@ -5,9 +5,6 @@ package tmuxlaunch
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -28,6 +25,11 @@ type paneLine struct {
 	view View
 }
 
+// is makes the test of isPane.
+func (l paneLine) is(p Pane) bool {
+	return l.view.Found && l.mark == p.Mark && (l.pid == p.PID || l.pid == 0 && l.view.Dead)
+}
+
 func parsePane(line string) (id string, p paneLine) {
 	fields := strings.SplitN(line, " ", 6)
 	if len(fields) < 6 {
@@ -43,34 +45,30 @@ func parsePane(line string) (id string, p paneLine) {
 	return fields[0], p
 }
 
-func exitCode(status, signal string) *int {
-	if n, err := strconv.Atoi(status); err == nil {
-		return &n
-	}
-	if n, err := strconv.Atoi(signal); err == nil {
-		return new(128 + n)
-	}
-	return nil
-}
-
 func (t tmux) look(ctx context.Context, queries []Query) ([]View, error) {
 	views, err := t.lookSparingly(ctx, queries)
 	// A dead pane without a status is one that tmux has not reaped, which any job makes
 	// it do, or one that a signal ended, which tmux 3.2 says only on the screen.
+	var unreaped []int
+	var again []Query
 	for i, view := range views {
-		if !view.Dead || view.ExitCode != nil {
-			continue
-		}
-		again, err := t.lookOnce(ctx, []Query{{Pane: queries[i].Pane, Screen: true}}, "run-shell true\n")
-		if err != nil {
-			continue // its own hook closed it, and the server with it
-		}
-		views[i] = again[0]
-		if notice := deadNotice().FindStringSubmatch(again[0].Screen); notice != nil && again[0].ExitCode == nil {
-			views[i].ExitCode = exitCode("", notice[1])
+		if view.Dead && view.ExitCode == nil {
+			unreaped, again = append(unreaped, i), append(again, Query{Pane: queries[i].Pane, Screen: true})
 		}
 	}
-	return views, err
+	if len(again) == 0 {
+		return views, err
+	}
+	reaped, _ := t.lookOnce(ctx, again, "run-shell true") // its own hook may have closed it, and the server with it
+	for n, view := range reaped {
+		if notice := deadNotice().FindStringSubmatch(view.Screen); notice != nil && view.ExitCode == nil {
+			view.ExitCode = exitCode("", notice[1])
+		}
+		if view.Found {
+			views[unreaped[n]] = view
+		}
+	}
+	return views, nil
 }
 
 // lookSparingly first asks which panes have printed. tmux searches all its panes for each
@@ -108,51 +106,42 @@ var deadNotice = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`Pane is dead \((?:signal (\w+)|status \d+), .*\s*$`)
 })
 
-// lookOnce gives tmux a command a line, since a chain would stop at the first missing pane.
+// lookOnce makes one call, which starts with the command first.
 func (t tmux) lookOnce(ctx context.Context, queries []Query, first string) ([]View, error) {
-	fence := rand.Text() // no pane can have printed it
-	var script strings.Builder
-	script.WriteString(first)
+	s := newScript()
+	s.addf("%s", first)
 	if len(queries) > few {
-		fmt.Fprintf(&script, "list-panes -a -F '%s'\n", paneFormat)
+		s.addf("list-panes -a -F '%s'", paneFormat)
 	} else {
 		for _, q := range queries {
-			fmt.Fprintf(&script, "list-panes -t %s -F '%s'\n", q.Pane.ID, paneFormat)
+			s.addf("list-panes -t %s -F '%s'", q.Pane.ID, paneFormat)
 		}
 	}
 	for i, q := range queries {
 		if q.Screen {
-			fmt.Fprintf(&script, "display-message -p -t %s %s%d ; capture-pane -ep -t %[1]s\n", q.Pane.ID, fence, i)
+			s.addf("%s ; capture-pane -ep -t %s", s.section(q.Pane.ID, i), q.Pane.ID)
 		}
 	}
-	fmt.Fprintf(&script, "display-message -p %send\n", fence)
-
 	second := time.Now().Unix()
-	out, err := t.run(ctx, call{args: t.argv([]string{"source-file", "-"}), stdin: script.String()})
-	out, complete := strings.CutSuffix(out, fence+"end\n")
-	if !complete {
-		return nil, cmp.Or(err, errors.New("tmux: the server went away"))
+	answer, err := t.runScript(ctx, s)
+	if err != nil {
+		return nil, err
 	}
-	parts := strings.Split(out, fence)
 	panes := map[string]paneLine{}
-	for line := range strings.Lines(parts[0]) {
+	for line := range strings.Lines(answer.head) {
 		id, pane := parsePane(strings.TrimSuffix(line, "\n"))
 		panes[id] = pane
 	}
 	views := make([]View, len(queries))
 	for i, q := range queries {
-		if pane := panes[q.Pane.ID]; pane.pid == q.Pane.PID && pane.mark == q.Pane.Mark {
+		if pane := panes[q.Pane.ID]; pane.is(q.Pane) {
 			views[i] = pane.view
-			if pane.view.Quiet >= second {
-				views[i].Quiet = 0 // more output in this same second would not show
-			}
+			views[i].Screen, views[i].Captured = answer.sections[i]
 		}
-	}
-	for _, part := range parts[1:] {
-		index, screen, _ := strings.Cut(part, "\n")
-		if i, err := strconv.Atoi(index); err == nil && views[i].Found {
-			views[i].Screen, views[i].Captured = screen, true
+		if views[i].Quiet >= second {
+			views[i].Quiet = 0 // more output in this same second would not show
 		}
+		views[i].ServerPID = answer.serverPID
 	}
 	return views, nil
 }
@@ -171,12 +160,4 @@ func (t tmux) current(ctx context.Context) (Pane, View, error) {
 	line.view.TTY, line.view.Attached = lines[2], lines[3] != "0"
 	line.view.ServerPID, _ = strconv.Atoi(lines[4])
 	return Pane{Server: t.server, Session: lines[1], ID: id, PID: line.pid, Mark: line.mark}, line.view, nil
-}
-
-func (t tmux) history(ctx context.Context, p Pane) (string, error) {
-	out, err := t.do(ctx, when(p, isPane(p), "capture-pane -pJ -S - -t "+p.ID))
-	if err == nil && out == "" {
-		err = ErrPaneGone
-	}
-	return deadNotice().ReplaceAllString(out, ""), err
 }

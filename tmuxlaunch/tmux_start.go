@@ -11,45 +11,48 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"al.essio.dev/pkg/shellescape"
 )
 
 const (
 	madeFormat     = "made #{pane_id} #{pane_pid} #{pid} #{socket_path}"
 	keptServerSign = "kept-server"
-	titleDigits    = "#{s/[^0-9]//:pane_title}"
-
-	// A failing job would print into the user's pane, and a pane that nobody closes would linger.
-	onDeath = `run-shell -b '#{@spawn-notify} >/dev/null 2>&1 || ` +
-		`( echo #{@spawn-mark} #{pane_dead_status} >#{@spawn-status}; tmux kill-pane -t #{pane_id} ) 2>/dev/null || true'`
-	onTitle = `if-shell -F '#{!=:` + titleDigits + `,#{@spawn-title}}' "run-shell -b '#{@spawn-notify} >/dev/null 2>&1 || true'"`
-
-	// Before 3.6, a tmux built with utempter misses about one exit in twenty, and runs
-	// no hook until another child ends. This timer, which ends with the pane, gives it one.
-	reaper = `if-shell -F -t #{pane_id} '##{pane_dead}' 'run-shell -b true' ; ` +
-		`if-shell -F -t #{pane_id} '##{==:##{pane_id},#{pane_id}}' "run-shell -b -d 2 -t #{pane_id} -C '##{@spawn-reaper}'"`
-	needsReaper = "#{m:3.[2-5]*,#{version}}"
 )
 
+// roomy is larger than tmux's 80x24, so that a dialog shows the whole of its question.
+var roomy = []string{"-x", "120", "-y", "40"}
+
 func (t tmux) start(ctx context.Context, s Session) (Started, error) {
-	// Roomier than tmux's 80x24, so that a dialog shows the whole of its question.
-	fresh := []string{"new-session", "-d", "-s", s.Name, "-x", "120", "-y", "40"}
+	// The pane may have been closed meanwhile, and then the command gets a session after all.
+	if s.Reuse != nil {
+		if started, err := t.respawn(ctx, s, s.Reuse.ID); err == nil {
+			return started, nil
+		}
+	}
+	if s.Beside != nil {
+		session, _ := t.do(ctx, when(*s.Beside, isPane(*s.Beside), "display-message -p -t "+s.Beside.ID+" '#{session_id}'"))
+		if session = strings.TrimSpace(session); session != "" {
+			return t.startAsGuest(ctx, s, session)
+		}
+	}
+	started, err := t.startSession(ctx, s)
+	if errors.Is(err, errPersonsSession) && s.MayBeGuest {
+		return t.startAsGuest(ctx, s, "="+s.Name)
+	}
+	return started, err
+}
+
+// errPersonsSession is ErrForeignSession for one that no spawn has made.
+var errPersonsSession = fmt.Errorf("%w", ErrForeignSession)
+
+func (t tmux) startSession(ctx context.Context, s Session) (Started, error) {
+	fresh := append([]string{"new-session", "-d", "-s", s.Name}, roomy...)
 	create := fresh
 	for deadline := time.Now().Add(3 * time.Second); ; {
-		out, err := t.run(ctx, call{under: s.Under, dir: s.Dir, args: t.argv(t.creation(create, s)...)})
-		if started, ok := t.parseMade(out, s); ok {
-			if err != nil {
-				err = errors.Join(err, t.close(ctx, started.Pane))
-			}
+		started, err := t.makePane(ctx, s, t.creation(create, s))
+		if err == nil || started.Pane.ID != "" || time.Now().After(deadline) {
 			return started, err
 		}
-		if err == nil {
-			err = fmt.Errorf("tmux made no session, and gave no reason; check the folder of its socket, %s", cmp.Or(t.server.Socket, "under $TMUX_TMPDIR"))
-		}
 		switch said := err.Error(); {
-		case time.Now().After(deadline):
-			return Started{}, err
 		case strings.Contains(said, "duplicate session"):
 			free, err := t.reclaim(ctx, s, deadline)
 			if err != nil {
@@ -68,32 +71,66 @@ func (t tmux) start(ctx context.Context, s Session) (Started, error) {
 }
 
 // creation makes the pane and, before the server can act on the user's
-// configuration, overrides what in it would lose the pane or its exit status.
+// configuration, overrides what in it would lose the session.
 func (t tmux) creation(create []string, s Session) [][]string {
 	session, isMade := "="+s.Name+":", "#{m:*"+s.Mark+",#{pane_start_command}}"
 	commands := [][]string{
-		slices.Concat(create, []string{"-n", s.Name, "-P", "-F", madeFormat, "--"}, s.Command, []string{s.Mark}),
+		slices.Concat(create, []string{"-n", s.Name, "-P", "-F", madeFormat}, s.argv()),
 		{"set-option", "-t", session, "destroy-unattached", "off"},
 		{"set-option", "-t", session, "@spawn-owner", s.Owner},
+		{"if-shell", "-F", "#{exit-unattached}", "set-option -s exit-unattached off ; display-message -p " + keptServerSign},
 		// What follows acts on the current pane, and a hook of the user's may have split the window.
 		{"if-shell", "-F", isMade, "", "run-shell -t " + session + " -C '#{W:#{P:#{?" + isMade + ",select-window -t #{pane_id} ; select-pane -t #{pane_id},}}}'"},
-		{"set-option", "-p", "@spawn-mark", s.Mark},
-		{"set-option", "-p", "@spawn-notify", s.Notify},
-		{"set-option", "-p", "@spawn-status", shellescape.Quote(s.StatusFile)},
-		{"set-option", "-pF", "@spawn-reaper", reaper},
-		{"set-option", "-p", "remain-on-exit", "on"},
-		{"set-option", "-pq", "allow-set-title", "on"},
-		{"set-hook", "-p", "pane-died", onDeath},
-		{"if-shell", "-F", needsReaper, "run-shell -b -d 1 -C '#{@spawn-reaper}'"},
-		{"if-shell", "-F", "#{exit-unattached}", "set-option -s exit-unattached off ; display-message -p " + keptServerSign},
 	}
-	if s.NotifyOnTitle {
-		commands = append(commands, []string{"set-hook", "-p", "pane-title-changed", onTitle})
-	}
-	return commands
+	return slices.Concat(commands, t.watching("", s.Reports), reaping(""))
 }
 
-func (t tmux) parseMade(out string, s Session) (started Started, ok bool) {
+func (s Session) argv() []string { return slices.Concat([]string{"--"}, s.Command, []string{s.Mark}) }
+
+// respawn fails on a pane that is not dead, so it can end nothing.
+func (t tmux) respawn(ctx context.Context, s Session, id string) (Started, error) {
+	commands := [][]string{
+		on(id, "respawn-pane", s.argv()...),
+		on(id, "display-message", "-p", madeFormat),
+		// Nothing of the last run may be read as this one's.
+		on(id, "clear-history"),
+		on(id, "select-pane", "-T", s.Name),
+		on(id, "set-option", "-pu", "@spawn-title"),
+		on(id, "set-option", "-pu", "@spawn-held"),
+	}
+	commands = append(commands, t.watching(id, s.Reports)...)
+	if s.Reuse.Mark == "" {
+		commands = append(commands, reaping(id)...)
+	}
+	return t.makePane(ctx, s, commands)
+}
+
+// startAsGuest adds a window to a session that is not spawn's, and changes nothing else of it.
+// The pane needs no watching until the second call, since its command waits for the launcher.
+func (t tmux) startAsGuest(ctx context.Context, s Session, session string) (Started, error) {
+	create := slices.Concat([]string{"new-window", "-d", "-n", s.Name, "-P", "-F", madeFormat, "-t", session + ":"}, s.argv())
+	started, err := t.makePane(ctx, s, [][]string{create})
+	if err != nil {
+		return started, err
+	}
+	_, err = t.do(ctx, slices.Concat(t.watching(started.Pane.ID, s.Reports), reaping(started.Pane.ID))...)
+	return started, err
+}
+
+// makePane runs commands that print madeFormat. If they made a pane and then failed, it comes with the error, and has been closed.
+func (t tmux) makePane(ctx context.Context, s Session, commands [][]string) (Started, error) {
+	out, err := t.run(ctx, call{under: s.Under, dir: s.Dir, args: t.argv(commands...)})
+	started := t.parseMade(out, s)
+	switch made := started.Pane.ID != ""; {
+	case made && err != nil:
+		err = errors.Join(err, t.close(ctx, started.Pane))
+	case !made && err == nil:
+		err = fmt.Errorf("tmux made no session, and gave no reason; check the folder of its socket, %s", cmp.Or(t.server.Socket, "under $TMUX_TMPDIR"))
+	}
+	return started, err
+}
+
+func (t tmux) parseMade(out string, s Session) (started Started) {
 	for line := range strings.Lines(out) {
 		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 5)
 		switch {
@@ -101,12 +138,11 @@ func (t tmux) parseMade(out string, s Session) (started Started, ok bool) {
 			started.Pane = Pane{Server: Server{t.server.Binary, fields[4]}, Session: s.Name, ID: fields[1], Mark: s.Mark}
 			started.Pane.PID, _ = strconv.Atoi(fields[2])
 			started.ServerPID, _ = strconv.Atoi(fields[3])
-			ok = true
 		case fields[0] == keptServerSign:
 			started.Notes = append(started.Notes, "turned off tmux's exit-unattached for this server, which would have ended the agent")
 		}
 	}
-	return started, ok
+	return started
 }
 
 // reclaim deals with a session that already has the name, and reports whether it is
@@ -119,7 +155,9 @@ func (t tmux) reclaim(ctx context.Context, s Session, deadline time.Time) (free 
 	}
 	for line := range strings.Lines(out) {
 		fields := strings.Split(strings.TrimSuffix(line, "\n"), " ")
-		if len(fields) != 5 || fields[0] != s.Owner {
+		if len(fields) == 5 && fields[0] == "" {
+			return false, errPersonsSession
+		} else if len(fields) != 5 || fields[0] != s.Owner {
 			return false, ErrForeignSession
 		}
 		pid, _ := strconv.Atoi(fields[2])
@@ -136,9 +174,4 @@ func (t tmux) reclaim(ctx context.Context, s Session, deadline time.Time) (free 
 		}
 	}
 	return true, nil
-}
-
-func (t tmux) acknowledgeTitle(ctx context.Context, p Pane) error {
-	_, err := t.do(ctx, when(p, isPane(p), fmt.Sprintf("set-option -pF -t %s @spawn-title '%s'", p.ID, titleDigits)))
-	return err
 }

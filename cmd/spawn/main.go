@@ -35,7 +35,7 @@ func main() { os.Exit(run(os.Args[1:])) }
 func run(args []string) int {
 	s := newSession()
 	defer s.release()
-	ctx := notes.Listen(context.Background(), s.note)
+	ctx := notes.Listen(context.Background(), s.hear)
 	if len(args) > 0 {
 		switch verb, rest := args[0], args[1:]; verb {
 		case ops.HookVerb:

@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"strings"
-	"sync"
+	"time"
 
 	"golang.org/x/term"
 
@@ -17,12 +18,19 @@ import (
 	"github.com/spawn/spawn/internal/table"
 )
 
-var noting sync.Mutex
+// hear is note for what a verb has to say. One that follows an agent may meet the same trouble at every look.
+func (s *session) hear(text string) {
+	s.noting.Lock()
+	defer s.noting.Unlock()
+	if time.Since(s.heard[text]) > time.Minute {
+		maps.DeleteFunc(s.heard, func(_ string, at time.Time) bool { return time.Since(at) > time.Minute })
+		s.heard[text] = time.Now()
+		s.note(text)
+	}
+}
 
 // note tells the user something that is not the result.
 func (s *session) note(text string) {
-	noting.Lock()
-	defer noting.Unlock()
 	_, _ = fmt.Fprintln(s.stderr, "spawn:", plain.Text(text))
 }
 

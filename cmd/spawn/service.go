@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"os"
 	"os/signal"
 	"syscall"
@@ -57,6 +58,7 @@ func (s *session) serviceCommand() *cli.Command {
 func (s *session) supervise(c *cli.Context, req ops.ServiceRequest) error {
 	ctx, restore := signal.NotifyContext(c.Context, syscall.SIGTERM, os.Interrupt)
 	defer restore()
+	context.AfterFunc(ctx, restore) // a second signal ends a stop that has to wait
 	supervised, err := s.ops.Supervise(ctx, s.caller, req.Name)
 	switch {
 	case supervised.Exec != nil:

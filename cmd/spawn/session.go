@@ -3,6 +3,8 @@ package main
 import (
 	"io"
 	"os"
+	"sync"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -20,13 +22,16 @@ type session struct {
 	line line
 	json bool
 
+	noting sync.Mutex
+	heard  map[string]time.Time
+
 	// These are set by open, which help and completion scripts can do without.
 	home string
 	ops  *ops.Ops
 }
 
 func newSession() *session {
-	return &session{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, caller: caller.Capture()}
+	return &session{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, caller: caller.Capture(), heard: map[string]time.Time{}}
 }
 
 func (s *session) open() error {

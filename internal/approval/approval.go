@@ -7,9 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
+	"github.com/spawn/spawn/internal/bounded"
 	"github.com/spawn/spawn/internal/cell"
 	"github.com/spawn/spawn/internal/durable"
 	"github.com/spawn/spawn/internal/record"
@@ -64,7 +64,7 @@ func Revoke(store record.Store, cellPath string) error {
 // Find returns a cell's approval, or nil. One that cannot be read is none.
 func Find(store record.Store, cellPath string) *Approval {
 	var a Approval
-	data, err := os.ReadFile(file(store, cellPath))
+	data, err := bounded.ReadFile(file(store, cellPath), bounded.MB)
 	if err != nil || json.Unmarshal(data, &a) != nil || a.Version != record.Version {
 		return nil
 	}

@@ -1,4 +1,4 @@
-// Package deadline has the two things that waiting needs beyond package context.
+// Package deadline has what waiting needs beyond package context.
 package deadline
 
 import (
@@ -28,6 +28,15 @@ func Extend(ctx context.Context, extra time.Duration) (context.Context, context.
 		stop()
 		cancel()
 	}
+}
+
+// Shorten returns a context that ends so much before ctx's deadline, if that has one.
+func Shorten(ctx context.Context, by time.Duration) (context.Context, context.CancelFunc) {
+	at, limited := ctx.Deadline()
+	if !limited {
+		return ctx, func() {}
+	}
+	return context.WithDeadline(ctx, at.Add(-by))
 }
 
 // Sleep pauses, and returns ctx's error if that ends first.

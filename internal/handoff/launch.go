@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/spawn/spawn/internal/environ"
 	"github.com/spawn/spawn/internal/handoff/receiver"
 	"github.com/spawn/spawn/internal/notes"
@@ -25,7 +23,7 @@ type Launch struct {
 	SocketDir string // an owner-only folder for the channel
 
 	Server    tmuxlaunch.Server
-	Session   tmuxlaunch.Session // InTmux fills in Dir, Command and Notify
+	Session   tmuxlaunch.Session // InTmux fills in Dir and Command
 	PaneUnder []string           // a command to run the pane's under, which must exec it
 
 	// Placed is called once the agent's process exists, before the agent runs in it.
@@ -49,7 +47,6 @@ func (l Launch) InTmux(ctx context.Context) error {
 	defer func() { _ = offer.Close() }()
 	tmux, session := tmuxlaunch.Client{Env: l.CallerEnv}, l.Session
 	session.Dir = l.Command.Dir
-	session.Notify = shellescape.QuoteCommand(l.Command.After)
 	session.Command = slices.Concat(l.PaneUnder, []string{l.Self, receiver.Verb, offer.address})
 	started, err := tmux.Start(ctx, l.Server, session)
 	if err != nil {

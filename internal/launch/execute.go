@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/spawn/spawn/internal/handoff"
+	"github.com/spawn/spawn/internal/handoff/receiver"
 	"github.com/spawn/spawn/internal/proc"
 	"github.com/spawn/spawn/internal/record"
 	"github.com/spawn/spawn/internal/systemd"
@@ -23,6 +25,7 @@ import (
 func (p Planner) Execute(ctx context.Context, plan Plan, route Route, grant record.Grant) (*record.Record, error) {
 	r := plan.Record()
 	r.Grant, r.Run.Way, r.Run.Started = grant, route.Way, time.Now().UTC()
+	r.Run.Namespace = proc.CurrentNamespace()
 	launch, err := p.handoff(plan, route)
 	if err != nil {
 		return nil, err
@@ -31,7 +34,7 @@ func (p Planner) Execute(ctx context.Context, plan Plan, route Route, grant reco
 	launch.Placed = func(at handoff.Placement) error { return entry.commit(route.Way, at) }
 	way, err := membrane.Base{}.Launch(ctx, route.Way, launch)
 	if err == nil && way == membrane.InPlace {
-		err = entry.commit(way, p.callersPlace(ctx, plan))
+		err = entry.commit(way, p.callersPlace(ctx, plan.Name, launch.Session.Reports))
 	}
 	if errors.Is(err, tmuxlaunch.ErrForeignSession) {
 		err = fmt.Errorf("tmux has a session named %s already, and %w; pick another name, or rename it with `tmux rename-session`", plan.Name, err)
@@ -40,12 +43,26 @@ func (p Planner) Execute(ctx context.Context, plan Plan, route Route, grant reco
 	return committed, errors.Join(err, endErr)
 }
 
+// Command returns the plan's command as it is executed.
+func (p Planner) Command(plan Plan) receiver.Command {
+	command := plan.Command
+	if plan.Name != "" {
+		command.Lifeline = p.Store.Lifeline(plan.Name)
+	}
+	return command
+}
+
 func (p Planner) handoff(plan Plan, route Route) (handoff.Launch, error) {
 	launch := handoff.Launch{
-		Command: plan.Command, CallerEnv: p.Caller.Env, Self: p.Caller.Self, Server: route.Server,
+		Command: p.Command(plan), CallerEnv: p.Caller.Env, Self: p.Caller.Self, Server: route.Server,
 		Session: tmuxlaunch.Session{
-			Name: plan.Name, Owner: digest(p.Store.Dir), Mark: plan.draft.mark,
-			StatusFile: p.Store.StatusFile(plan.Name), NotifyOnTitle: plan.Provider.Spec.Store.InTitle,
+			Name: plan.Name, Owner: digest(p.Store.Dir), Reuse: route.Seat.Reuse, Beside: route.Seat.Beside,
+			// A tool such as tmux-resurrect brings back the session that the name had, with a shell in it.
+			MayBeGuest: plan.Last != nil && plan.Last.Run.Pane != nil,
+			Reports: tmuxlaunch.Reports{
+				Mark: plan.draft.mark, StatusFile: p.Store.StatusFile(plan.Name),
+				Notify: shellescape.QuoteCommand(plan.Command.After), NotifyOnTitle: plan.Provider.Spec.Store.InTitle,
+			},
 		},
 	}
 	if unit := plan.Request.Unit; unit != "" {
@@ -58,15 +75,21 @@ func (p Planner) handoff(plan Plan, route Route) (handoff.Launch, error) {
 	return launch, err
 }
 
-// callersPlace has a pane only if keys sent there would reach the agent.
-func (p Planner) callersPlace(ctx context.Context, plan Plan) handoff.Placement {
+// callersPlace has a pane only if keys sent there would reach the agent. If the agent
+// will be the pane's first process, the pane is made to report its end, as one of spawn's does.
+func (p Planner) callersPlace(ctx context.Context, name string, reports tmuxlaunch.Reports) handoff.Placement {
 	place := handoff.Placement{PID: p.Caller.Process().PID}
-	if plan.Name == "" || !p.Caller.Tmux().Inside() {
+	if name == "" || !p.Caller.Tmux().Inside() {
 		return place
 	}
-	if pane, view, err := p.Caller.Pane(ctx); err == nil && p.Caller.Terminal.Reads(view.TTY) {
-		place.Pane, place.ServerPID = &pane, view.ServerPID
+	pane, view, err := p.Caller.Pane(ctx)
+	if err != nil || !p.Caller.Terminal.Reads(view.TTY) {
+		return place
 	}
+	if pane.PID == place.PID {
+		pane, _ = p.Caller.Tmux().Adopt(ctx, pane, reports) // else it stays a pane of the user's
+	}
+	place.Pane, place.ServerPID = &pane, view.ServerPID
 	return place
 }
 
@@ -98,11 +121,12 @@ func (e *entry) commit(way membrane.Way, at handoff.Placement) error {
 	r.Run.Way = way
 	if r.Name != "" {
 		process, alive := proc.Get(at.PID)
-		if !alive {
-			return errors.New("the agent's process ended before it could start")
+		server, serverAlive := proc.Get(at.ServerPID)
+		if !alive || way == membrane.InTmux && !serverAlive {
+			return errors.New("the agent's process ended before it could start, or cannot be seen from this sandbox")
 		}
 		r.Run.Process = process.ID
-		if server, alive := proc.Get(at.ServerPID); alive && at.Pane != nil {
+		if serverAlive && at.Pane != nil {
 			r.Run.Pane, r.Run.Server = at.Pane, server.ID
 		}
 		if err := e.launch.Commit(r.Run); err != nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/state"
 	"github.com/spawn/spawn/membrane"
 	"github.com/spawn/spawn/tmuxlaunch"
 )
@@ -16,6 +17,7 @@ import (
 type Route struct {
 	membrane.Route
 	Server tmuxlaunch.Server
+	Seat   state.Seat // where on it the agent was, if it is to stay there
 }
 
 // Route asks the membrane how the plan is to be executed. It changes nothing.

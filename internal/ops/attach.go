@@ -2,7 +2,6 @@ package ops
 
 import (
 	"context"
-	"time"
 
 	"github.com/spawn/spawn/internal/caller"
 	"github.com/spawn/spawn/internal/fault"
@@ -60,8 +59,8 @@ func (o *Ops) failureOf(ctx context.Context, look *state.Look, req AttachRequest
 	if !look.Failed() {
 		return nil
 	}
-	if run := look.Record.Run; req.JustLaunched && time.Since(run.Started) < readyTimeout {
-		o.markFailedAtStart(ctx, look.Name, run.Mark)
+	if req.JustLaunched && look.Age < readyTimeout {
+		o.markFailedAtStart(ctx, look.Name, look.Record.Run.Mark)
 	}
 	return look.Died(o.store.Output(look.Name))
 }

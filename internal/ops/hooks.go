@@ -22,7 +22,7 @@ const HookVerb = launch.HookVerb
 type Run struct{ Name, Mark string }
 
 // PaneChanged is for tmux's hooks: the pane has died, or its title has changed.
-// An error has the hook leave the exit code in a file, and close the pane itself.
+// After an error the hook closes the pane itself, and the exit code is in the status file.
 func (o *Ops) PaneChanged(ctx context.Context, c caller.Caller, run Run) error {
 	r, err := o.store.Load(run.Name)
 	if err != nil {
@@ -39,10 +39,14 @@ func (o *Ops) PaneChanged(ctx context.Context, c caller.Caller, run Run) error {
 	switch {
 	case err != nil:
 		return err
-	case alive || look.Unsaved != nil:
+	case alive, look.Unsaved != nil:
 		return look.Unsaved
-	case !look.State.Over() && look.Record.Run.Mark == run.Mark:
+	case look.Observation.Tmux.OtherServer:
+		return nil // the first release's hook would close that server's pane of this id
+	case look.Record.End == nil && look.Record.Run.Mark == run.Mark:
 		return errors.New(look.Sentence())
+	case look.Record.End != nil && look.Record.End.Cause == record.Restart:
+		return nil // the pane is for the next run
 	}
 	return c.Tmux().Close(ctx, *r.Run.Pane)
 }

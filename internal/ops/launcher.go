@@ -25,6 +25,8 @@ type launcher struct {
 	planner launch.Planner
 	command commandLine
 	noWait  bool
+	// onlyIfLost leaves alone an agent that somebody has stopped since restore chose it.
+	onlyIfLost bool
 }
 
 func (o *Ops) newLauncher(c caller.Caller, who identity, command commandLine, noWait bool) launcher {
@@ -37,7 +39,7 @@ func (l launcher) launch(ctx context.Context, req launch.Request) (Launched, err
 	case err != nil:
 		return Launched{}, err
 	case src.Name == "":
-		return l.start(ctx, src, func() {})
+		return l.start(ctx, src, state.Seat{}, func() {})
 	case req.NewInstance:
 		return l.launchInstance(ctx, src)
 	}
@@ -53,7 +55,10 @@ func (l launcher) launch(ctx context.Context, req launch.Request) (Launched, err
 	if src.Running {
 		return l.alreadyRunning(ctx, src, look)
 	}
-	return l.start(ctx, src, unlock)
+	if l.onlyIfLost && look.Verdict() != state.Restore {
+		return Launched{Agent: look.Status, Existed: true}, nil
+	}
+	return l.start(ctx, src, l.looker.SeatLeft(ctx, look), unlock)
 }
 
 // launchInstance tries the next number for as long as others, or tmux sessions, have taken one first.
@@ -72,7 +77,7 @@ func (l launcher) launchInstance(ctx context.Context, base launch.Sources) (Laun
 			unlock()
 			continue
 		}
-		launched, err := l.start(ctx, src, unlock)
+		launched, err := l.start(ctx, src, state.Seat{}, unlock)
 		unlock()
 		if !errors.Is(err, tmuxlaunch.ErrForeignSession) {
 			return launched, err
@@ -96,23 +101,28 @@ func (l launcher) restart(ctx context.Context, req launch.Request) (Launched, er
 		return Launched{}, err
 	}
 	if !src.Running {
-		return l.start(ctx, src, unlock)
+		return l.start(ctx, src, l.looker.SeatLeft(ctx, look), unlock)
 	}
-	if _, err := l.prepare(ctx, src); err != nil {
+	p, err := l.prepare(ctx, src)
+	if err != nil {
 		return Launched{}, err
 	}
-	if run := look.Record.Run; run.Way == membrane.InPlace && run.Pane != nil && run.Pane.Session == req.Name && run.Pane.PID != run.Process.PID {
-		return Launched{}, fmt.Errorf("%s runs in a tmux session of that name which is not spawn's; stop it, and launch it there again", req.Name)
+	release, err := l.ops.store.Reserve(p.plan.Record(), p.plan.Files)
+	if err != nil {
+		return Launched{}, look.Fault(fault.Failed, "%s is untouched, since its next record could not be written: %v", req.Name, err)
 	}
-	// A caller that gives up from here on must not leave the agent stopped.
-	ctx = context.WithoutCancel(ctx)
-	stopped, err := l.looker.Stop(ctx, look)
+	stopped, seat, err := l.looker.StopForRestart(ctx, look)
+	release()
 	if err != nil {
 		return Launched{}, err
 	}
 	// It may have moved to another conversation, or had its first message, by the time that it ended.
 	src.Last, src.Basis = stopped.Record, stopped.Record
-	return l.start(ctx, src, unlock)
+	launched, err := l.start(context.WithoutCancel(ctx), src, seat, unlock)
+	if err != nil && !fault.Is(err, fault.Dialog) {
+		err = fmt.Errorf("%w\n%s is not running now; `spawn restore` tries again with its earlier settings", err, req.Name)
+	}
+	return launched, err
 }
 
 // lookFunc is Look or Refresh.
@@ -126,7 +136,7 @@ func (l launcher) recall(ctx context.Context, src launch.Sources, lookAt lookFun
 	} else if err != nil {
 		return src, nil, err
 	}
-	src, err = l.planner.Recall(src, look.Record, !look.State.Over())
+	src, err = l.planner.Recall(src, look.Record, !look.State.Over() && !look.Orphaned())
 	return src, look, err
 }
 
@@ -144,6 +154,9 @@ func (l launcher) peek(ctx context.Context, req launch.Request) (launch.Sources,
 }
 
 func (l launcher) alreadyRunning(ctx context.Context, src launch.Sources, look *state.Look) (Launched, error) {
+	if err := look.Blind(); err != nil {
+		return Launched{}, err
+	}
 	told, err := src.AgreesWithRun()
 	if err != nil {
 		return Launched{}, look.Fault(fault.Usage, "%v", err)
@@ -185,7 +198,7 @@ func (l launcher) prepare(ctx context.Context, src launch.Sources) (permitted, e
 }
 
 // start executes the plan, and calls unlock once the agent is on record and executing.
-func (l launcher) start(ctx context.Context, src launch.Sources, unlock func()) (Launched, error) {
+func (l launcher) start(ctx context.Context, src launch.Sources, seat state.Seat, unlock func()) (Launched, error) {
 	p, err := l.prepare(ctx, src)
 	if err != nil {
 		return Launched{}, err
@@ -200,6 +213,7 @@ func (l launcher) start(ctx context.Context, src launch.Sources, unlock func()) 
 			return Launched{}, err
 		}
 	}
+	p.route.Seat = seat
 	r, err := l.planner.Execute(ctx, p.plan, p.route, p.grant)
 	unlock()
 	if r == nil {
@@ -210,7 +224,7 @@ func (l launcher) start(ctx context.Context, src launch.Sources, unlock func()) 
 	switch {
 	case err != nil:
 	case r.Run.Way == membrane.InPlace:
-		launched.Exec = &InPlace{Command: p.plan.Command, Name: r.Name, Mark: r.Run.Mark}
+		launched.Exec = &InPlace{Command: l.planner.Command(p.plan), Name: r.Name, Mark: r.Run.Mark}
 	case p.route.Attach:
 		launched.Attach = true
 	case r.Run.Way == membrane.InTmux && !l.noWait:
@@ -231,23 +245,30 @@ func (l launcher) awaitReady(ctx context.Context, launched Launched) (Launched, 
 	defer cancel()
 	pace := state.Pace{First: 20 * time.Millisecond, Last: 100 * time.Millisecond, Tick: 10 * time.Millisecond}
 	look, err := l.looker.Follow(ctx, launched.Agent.Name, state.Watch{Pace: pace}, func(look *state.Look) (bool, error) {
-		unreadable := look.State == membrane.Unknown && !look.Observation.CLI.Traits.Ruleless()
-		return look.State != membrane.Starting && !unreadable, nil
+		return pastStart(look), nil
 	})
-	if look != nil {
-		launched.Agent = look.Status
-	}
-	switch {
-	case errors.Is(err, context.DeadlineExceeded):
-		return launched, nil
-	case err != nil:
+	if look == nil || err != nil && !errors.Is(err, context.DeadlineExceeded) {
 		return launched, err
-	case look.State == membrane.Blocked:
-		return launched, look.AtDialog()
-	case look.Failed():
-		return launched, look.Died(l.ops.store.Output(look.Name))
 	}
-	return launched, nil
+	launched.Agent = look.Status
+	return launched, l.ops.startError(look)
+}
+
+// pastStart does not count a state that cannot be read yet.
+func pastStart(look *state.Look) bool {
+	unreadable := look.State == membrane.Unknown && !look.Observation.CLI.Traits.Ruleless()
+	return look.State != membrane.Starting && !unreadable
+}
+
+// startError is that of a launch whose agent looks like this.
+func (o *Ops) startError(look *state.Look) error {
+	switch {
+	case look.State == membrane.Blocked:
+		return look.AtDialog()
+	case look.Failed():
+		return look.Died(o.store.Output(look.Name))
+	}
+	return nil
 }
 
 func (o *Ops) markFailedAtStart(ctx context.Context, name, mark string) {

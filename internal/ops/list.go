@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/caller"
@@ -15,7 +14,6 @@ import (
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/plain"
 	"github.com/spawn/spawn/internal/record"
-	"github.com/spawn/spawn/internal/state"
 	"github.com/spawn/spawn/membrane"
 )
 
@@ -43,7 +41,7 @@ func (o *Ops) List(ctx context.Context, c caller.Caller, req ListRequest) ([]age
 	}
 	listed := make([]agent.Listed, 0, len(looks)+len(unreadable))
 	for _, look := range looks {
-		listed = append(listed, agent.Listed{Status: look.Status, Age: max(time.Since(look.Record.Run.Started), 1)})
+		listed = append(listed, agent.Listed{Status: look.Status, Age: max(look.Age, 1)})
 	}
 	for _, name := range slices.Sorted(maps.Keys(unreadable)) {
 		if errors.Is(unreadable[name], record.ErrDamaged) {
@@ -72,16 +70,4 @@ func (o *Ops) listElsewhere(ctx context.Context, c caller.Caller, req ListReques
 		s.Dir, s.Mode, s.Host = plain.Text(s.Dir), membrane.Mode(plain.Line(string(s.Mode))), req.Host
 	}
 	return listed, err
-}
-
-// namesWhere includes an agent whose record is damaged, so that the verb reports it.
-func (o *Ops) namesWhere(ctx context.Context, c caller.Caller, wanted func(*state.Look) bool) ([]string, error) {
-	looks, unreadable, err := o.looker(c).RefreshMany(ctx, nil)
-	names := slices.Collect(maps.Keys(unreadable))
-	for _, look := range looks {
-		if wanted(look) {
-			names = append(names, look.Name)
-		}
-	}
-	return names, err
 }

@@ -9,14 +9,10 @@ package ops
 
 import (
 	"context"
-	"errors"
-	"slices"
 
-	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/caller"
 	"github.com/spawn/spawn/internal/environ"
 	"github.com/spawn/spawn/internal/launch"
-	"github.com/spawn/spawn/internal/parallel"
 	"github.com/spawn/spawn/internal/paths"
 	"github.com/spawn/spawn/internal/provider"
 	"github.com/spawn/spawn/internal/record"
@@ -51,21 +47,6 @@ func (o *Ops) planner(c caller.Caller, who identity) launch.Planner {
 }
 
 func serviceManager(c caller.Caller) systemd.Manager { return systemd.Manager{Env: c.Env} }
-
-// each does the same to several agents, a few at a time. It returns those for which it worked, by name, and the others' errors.
-func each(names []string, do func(name string) (agent.Status, error)) ([]agent.Status, error) {
-	const atOnce = 16
-	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	statuses, errs := make([]agent.Status, len(names)), make([]error, len(names))
-	parallel.Each(len(names), atOnce, func(i int) { statuses[i], errs[i] = do(names[i]) })
-	done := []agent.Status{}
-	for i, status := range statuses {
-		if errs[i] == nil {
-			done = append(done, status)
-		}
-	}
-	return done, errors.Join(errs...)
-}
 
 // refreshLocked takes a name's lock, and then a look. The caller unlocks if there is no error.
 func (o *Ops) refreshLocked(ctx context.Context, looker state.Looker, name string) (look *state.Look, unlock func(), err error) {

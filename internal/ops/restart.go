@@ -2,15 +2,13 @@ package ops
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/caller"
 	"github.com/spawn/spawn/internal/launch"
-	"github.com/spawn/spawn/internal/notes"
 	"github.com/spawn/spawn/internal/record"
-	"github.com/spawn/spawn/internal/state"
 	"github.com/spawn/spawn/internal/turn"
-	"github.com/spawn/spawn/membrane"
 )
 
 // RestartRequest asks for agents to be resumed in new processes, with any new flags over the old.
@@ -30,7 +28,7 @@ func (o *Ops) Restart(ctx context.Context, c caller.Caller, req RestartRequest) 
 		return nil, err
 	}
 	l := o.newLauncher(c, o.identify(ctx, c), append(commandLine{"restart"}, req.Names...).run(req.RunOptions), req.NoWait)
-	return each(req.Names, func(name string) (agent.Status, error) {
+	return eachOf(req.Names, startingAtOnce(), func(name string) (agent.Status, error) {
 		r, err := o.store.Load(name)
 		if err != nil {
 			return agent.Status{}, err
@@ -50,12 +48,17 @@ func (l launcher) restartUnit(ctx context.Context, req launch.Request, unit stri
 	if err != nil {
 		return agent.Status{}, err
 	}
+	release, err := l.ops.store.Reserve(choice.Last, nil)
+	if err != nil {
+		return agent.Status{}, fmt.Errorf("%s is untouched, since its next record could not be written: %w", req.Name, err)
+	}
+	release()
 	// A caller that gives up from here on must not leave the agent stopped.
 	committed := context.WithoutCancel(ctx)
 	if _, err := serviceManager(l.caller).Ctl(committed, "stop", unit); err != nil {
 		return agent.Status{}, err
 	}
-	if _, _, err := l.ops.stopRun(committed, l.looker, req.Name); err != nil { // it may be running without its unit
+	if _, err := l.ops.endRun(committed, l.looker, req.Name); err != nil { // it may be running without its unit
 		return agent.Status{}, err
 	}
 	err = l.ops.store.Update(committed, req.Name, func(r *record.Record) error {
@@ -84,34 +87,4 @@ func (l launcher) review(ctx context.Context, req launch.Request) (launch.Choice
 	}
 	grant, err := l.ops.permit(ctx, l.caller, l.who, choice, l.command)
 	return choice, grant, err
-}
-
-// RestoreRequest asks for the agents that went down with their tmux server or machine.
-type RestoreRequest struct{ Host string }
-
-// Restore returns the agents that it has relaunched, beside the errors of the others. One that is running by then is left alone.
-func (o *Ops) Restore(ctx context.Context, c caller.Caller, req RestoreRequest) ([]agent.Status, error) {
-	if elsewhere(c, req.Host) {
-		return forward[[]agent.Status](ctx, o, c, req.Host, restoreVerb, req)
-	}
-	names, err := o.namesWhere(ctx, c, func(look *state.Look) bool { return look.State == membrane.Lost })
-	if err != nil {
-		return nil, err
-	}
-	if len(names) == 0 {
-		notes.Tell(ctx, "no agent is lost, so there is nothing to restore")
-	}
-	who := o.identify(ctx, c)
-	return each(names, func(name string) (agent.Status, error) {
-		r, err := o.store.Load(name)
-		if err != nil {
-			return agent.Status{}, err
-		}
-		if o.runByUnit(ctx, c, r) {
-			return o.startUnit(ctx, c, name, r.Unit)
-		}
-		l := o.newLauncher(c, who, commandLine{"restart", name}, false)
-		launched, err := l.launch(ctx, launch.Request{Kind: launch.Again, Name: name, Detach: DetachAlways})
-		return launched.Agent, err
-	})
 }

@@ -57,7 +57,7 @@ func (o *Ops) Doctor(ctx context.Context, c caller.Caller, req DoctorRequest) ([
 		return forward[[]doctor.Finding](ctx, o, c, req.Host, doctorVerb, req)
 	}
 	planner := o.planner(c, o.identify(ctx, c))
-	findings := doctor.Machine(ctx, planner)
+	findings := append(doctor.Machine(ctx, planner), doctor.Sight(ctx, o.looker(c))...)
 	if req.Provider == "" {
 		return findings, nil
 	}

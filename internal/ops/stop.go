@@ -2,12 +2,14 @@ package ops
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/caller"
 	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/parallel"
+	"github.com/spawn/spawn/internal/record"
 	"github.com/spawn/spawn/internal/state"
-	"github.com/spawn/spawn/membrane"
 )
 
 // StopRequest asks for agents and their children to be ended.
@@ -17,62 +19,123 @@ type StopRequest struct {
 	All   bool // every agent that is running, or that restore or a unit would bring back
 }
 
-// Stop returns the agents for which it worked, beside the errors of the others.
+// Stop returns the agents whose processes are gone, beside the errors of the others.
 func (o *Ops) Stop(ctx context.Context, c caller.Caller, req StopRequest) ([]agent.Status, error) {
 	if elsewhere(c, req.Host) {
 		return forward[[]agent.Status](ctx, o, c, req.Host, stopVerb, req)
 	}
-	names := req.Names
+	records, unreadable := o.store.Some(req.Names)
 	if req.All {
 		var err error
-		names, err = o.namesWhere(ctx, c, func(look *state.Look) bool {
-			return stoppable(look) || look.Failed() && serviceManager(c).Busy(ctx, look.Record.Unit)
-		})
-		if err != nil {
+		if records, unreadable, err = o.store.All(); err != nil {
 			return nil, err
 		}
 	}
-	return each(names, func(name string) (agent.Status, error) {
-		status, err := o.stop(ctx, c, name)
-		if req.All && fault.Is(err, fault.NotRunning) {
-			err = nil // it got there by itself
+	s := &stopping{ops: o, looker: o.looker(c), all: req.All}
+	for name, err := range unreadable {
+		status := agent.Status{}
+		if errors.Is(err, record.ErrDamaged) {
+			status, err = o.stopDamaged(ctx, c, name)
 		}
-		return status, err
+		s.report(name, status, err)
+	}
+	var plain []string
+	var inUnits []*record.Record
+	for _, r := range records {
+		switch {
+		case serviceManager(c).Busy(ctx, r.Unit):
+			inUnits = append(inUnits, r)
+		case !req.All || state.MayComeBack(r):
+			plain = append(plain, r.Name)
+		}
+	}
+	busy := s.stopTogether(ctx, plain)
+	parallel.Each(len(busy), len(busy), func(i int) {
+		status, err := o.stopRun(ctx, s.looker, busy[i])
+		s.report(busy[i], status, err)
 	})
+	parallel.Each(len(inUnits), len(inUnits), func(i int) {
+		status, err := o.stopUnit(ctx, c, inUnits[i])
+		s.report(inUnits[i].Name, status, err)
+	})
+	return s.result()
 }
 
-func stoppable(look *state.Look) bool { return !look.State.Over() || look.State == membrane.Lost }
+// stopping is one Stop under way.
+type stopping struct {
+	outcomes
+	ops    *Ops
+	looker state.Looker
+	all    bool
+}
 
-func (o *Ops) stop(ctx context.Context, c caller.Caller, name string) (agent.Status, error) {
-	r, err := o.store.Load(name)
-	if err != nil {
+// report leaves out an agent that was not named, and had nothing to stop.
+func (s *stopping) report(name string, status agent.Status, err error) {
+	if !s.all || !fault.Is(err, fault.NotRunning) && !fault.Is(err, fault.NoSuchAgent) {
+		s.add(name, status, err)
+	}
+}
+
+// stopTogether returns the names that other commands hold, which must not keep the rest waiting.
+func (s *stopping) stopTogether(ctx context.Context, names []string) (busy []string) {
+	var locked []string
+	for _, name := range names {
+		unlock, err := s.ops.store.TryLockName(name)
+		if err != nil {
+			busy = append(busy, name)
+			continue
+		}
+		defer unlock()
+		locked = append(locked, name)
+	}
+	if len(locked) == 0 {
+		return busy
+	}
+	looks, unreadable, _ := s.looker.RefreshMany(ctx, locked) // only a list of all can fail as a whole
+	for name, err := range unreadable {
+		s.report(name, agent.Status{}, err)
+	}
+	for i, outcome := range s.looker.Stop(ctx, looks) {
+		status, err := stopResult(looks[i], outcome)
+		s.report(looks[i].Name, status, err)
+	}
+	return busy
+}
+
+func stopResult(before *state.Look, outcome state.Outcome) (agent.Status, error) {
+	if outcome.Err != nil {
+		return before.Status, outcome.Err
+	}
+	after := outcome.Look.Status
+	if before.State.Over() && after.State == before.State && after.Detail == before.Detail && !before.Observation.Process.Alive {
+		return after, after.Fault(fault.NotRunning, "%s is not running (%s), so there was nothing to stop", after.Name, after.Summary())
+	}
+	return after, nil
+}
+
+// stopUnit goes through the unit, which would start the agent again, even if it is between two tries.
+func (o *Ops) stopUnit(ctx context.Context, c caller.Caller, r *record.Record) (agent.Status, error) {
+	if _, err := serviceManager(c).Ctl(ctx, "stop", r.Unit); err != nil {
 		return agent.Status{}, err
 	}
-	// A unit that is between two tries would start the agent again.
-	viaUnit := serviceManager(c).Busy(ctx, r.Unit)
-	if viaUnit {
-		if _, err := serviceManager(c).Ctl(ctx, "stop", r.Unit); err != nil {
-			return agent.Status{}, err
-		}
-	}
-	status, wasRunning, err := o.stopRun(ctx, o.looker(c), name)
-	if err == nil && !wasRunning && !viaUnit {
-		err = status.Fault(fault.NotRunning, "%s is not running (%s), so there was nothing to stop", name, status.Summary())
-	}
-	return status, err
+	return o.endRun(ctx, o.looker(c), r.Name)
 }
 
 // stopRun ends the name's processes, whether or not a unit runs them.
-func (o *Ops) stopRun(ctx context.Context, looker state.Looker, name string) (status agent.Status, wasRunning bool, err error) {
+func (o *Ops) stopRun(ctx context.Context, looker state.Looker, name string) (agent.Status, error) {
 	look, unlock, err := o.refreshLocked(ctx, looker, name)
 	if err != nil {
-		return status, false, err
+		return agent.Status{}, err
 	}
 	defer unlock()
-	wasRunning = stoppable(look) || look.Record.Run.Process.Alive()
-	stopped, err := looker.Stop(ctx, look)
-	if err != nil {
-		return look.Status, wasRunning, err
+	return stopResult(look, looker.Stop(ctx, []*state.Look{look})[0])
+}
+
+// endRun is stopRun for an agent that may well have ended already.
+func (o *Ops) endRun(ctx context.Context, looker state.Looker, name string) (agent.Status, error) {
+	status, err := o.stopRun(ctx, looker, name)
+	if fault.Is(err, fault.NotRunning) {
+		err = nil
 	}
-	return stopped.Status, wasRunning, nil
+	return status, err
 }

@@ -43,12 +43,14 @@ func (o *Ops) Supervise(ctx context.Context, c caller.Caller, name string) (Supe
 		last, err = s.follow(ctx)
 	}
 	switch {
+	case errors.Is(err, context.Canceled) && launched.Way == "":
+		return Supervised{}, nil // it had neither launched nor adopted an agent
 	case errors.Is(ctx.Err(), context.Canceled):
 		return Supervised{}, s.stop(ctx)
 	case err != nil:
 		s.manager.Notify("STATUS=" + err.Error())
 		return Supervised{}, err
-	case !last.Failed():
+	case !last.Failed() && !last.Orphaned():
 		return Supervised{}, nil
 	}
 	notes.Tell(ctx, last.Died(o.store.Output(name)).Error())
@@ -95,13 +97,13 @@ func (s supervisor) follow(ctx context.Context) (*state.Look, error) {
 			said = look.Summary()
 			s.announce(ctx, look)
 		}
-		return look.State.Over(), nil
+		return look.State.Over() || look.Orphaned(), nil
 	})
 }
 
 func (s supervisor) announce(ctx context.Context, look *state.Look) {
 	s.manager.Notify("STATUS=" + look.Summary())
-	if !look.Failed() {
+	if !look.Failed() && !look.Orphaned() {
 		s.manager.Notify("READY=1")
 	}
 	if look.State == membrane.Blocked {
@@ -127,7 +129,7 @@ func (s supervisor) stop(ctx context.Context) error {
 	}
 	s.manager.Notify("STOPPING=1")
 	s.looker.Tmux.Timeout = 400 * time.Millisecond
-	_, _, err := s.ops.stopRun(context.WithoutCancel(ctx), s.looker, s.name)
+	_, err := s.ops.endRun(context.WithoutCancel(ctx), s.looker, s.name)
 	s.manager.Notify("STATUS=stopped")
 	return err
 }

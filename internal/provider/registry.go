@@ -60,8 +60,11 @@ func NewRegistry(builtIns BuiltIns, p paths.Paths, env environ.List) *Registry {
 // Get returns a provider. One in the config folder replaces a built-in; one on PATH does not.
 func (r *Registry) Get(ctx context.Context, name string) (*Provider, error) {
 	e := r.entry(name)
-	if err := e.turn.Acquire(ctx, 1); err != nil {
-		return nil, err
+	// One that needs no wait is given even after the deadline.
+	if !e.turn.TryAcquire(1) {
+		if err := e.turn.Acquire(ctx, 1); err != nil {
+			return nil, err
+		}
 	}
 	defer e.turn.Release(1)
 	if time.Since(e.checked) < plugin.RetryAfter {

@@ -9,12 +9,17 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/spawn/spawn/internal/bounded"
 )
 
 func encode(r *Record) ([]byte, error) {
 	stored := r.rewrite(escape)
 	stored.Version = Version
 	data, err := json.Marshal(stored)
+	if len(data) > maxRecord-bounded.MB { // a run is still to be added
+		return nil, fmt.Errorf("the record of %s would be over the limit of %d MB; give it fewer arguments", r.Name, maxRecord/bounded.MB)
+	}
 	return append(data, '\n'), err
 }
 

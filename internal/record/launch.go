@@ -58,29 +58,37 @@ func (l *Launch) stage(r *Record, files map[string]string) error {
 	if err := os.MkdirAll(filepath.Dir(s.pidFile(0)), 0o700); err != nil {
 		return err
 	}
-	return writeScratch(s.path(l.name, stagedName), l.name)
+	if err := os.WriteFile(s.Lifeline(l.name), nil, 0o600); err != nil {
+		return err
+	}
+	return os.WriteFile(s.path(l.name, stagedName), []byte(l.name+"\n"), 0o600)
 }
 
 // Commit makes the staged record the current one, now that its run has a process.
 // The run goes on a second line, which need not outlast a power cut, since the process would not.
 func (l *Launch) Commit(run Run) error {
 	s := l.store
-	staged, err := os.OpenFile(s.path(l.name, stagedRecord), os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(json.NewEncoder(staged).Encode(run), staged.Close()); err != nil {
+	if err := errors.Join(appendRun(s.path(l.name, stagedRecord), run), appendRun(s.path(l.name, stagedName), run)); err != nil {
 		return err
 	}
 	if err := atomic.ReplaceFile(s.path(l.name, stagedName), s.pidFile(run.Process.PID)); err != nil {
 		return err
 	}
-	_ = os.Remove(s.path(l.name, outputFile)) // the last run's, if it left any
-	if err := atomic.ReplaceFile(staged.Name(), s.File(l.name)); err != nil {
+	if err := atomic.ReplaceFile(s.path(l.name, stagedRecord), s.File(l.name)); err != nil {
 		return err
 	}
 	l.tx.changed = s.path(l.name)
+	// These are the last run's, if it left them.
+	_, _ = os.Remove(s.path(l.name, outputFile)), os.Remove(s.StatusFile(l.name))
 	return nil
+}
+
+func appendRun(path string, run Run) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(json.NewEncoder(file).Encode(run), file.Close())
 }
 
 // End returns once what was committed is on disk. With no commit it clears away what was staged, which is never read.

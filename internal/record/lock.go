@@ -32,6 +32,11 @@ func (s Store) LockName(ctx context.Context, name string) (unlock func(), err er
 	return s.lock(ctx, name, nameLock)
 }
 
+// TryLockName is LockName for a caller that will not wait.
+func (s Store) TryLockName(name string) (unlock func(), err error) {
+	return s.lock(context.Background(), name, lockKind{suffix: nameLock.suffix, retry: time.Millisecond, timeout: 5 * time.Millisecond})
+}
+
 // LockInput holds an agent's keyboard against other sends and answers.
 func (s Store) LockInput(ctx context.Context, name string) (unlock func(), err error) {
 	return s.lock(ctx, name, inputLock)

@@ -57,12 +57,13 @@ type Grant struct {
 
 // Run is one process.
 type Run struct {
-	Mark    string           `json:"mark"`
-	Way     membrane.Way     `json:"way"`
-	Started time.Time        `json:"started"`
-	Process proc.ID          `json:"process"`
-	Pane    *tmuxlaunch.Pane `json:"pane,omitempty"`
-	Server  proc.ID          `json:"server,omitzero"`
+	Mark      string           `json:"mark"`
+	Way       membrane.Way     `json:"way"`
+	Started   time.Time        `json:"started"`
+	Process   proc.ID          `json:"process"`
+	Namespace proc.Namespace   `json:"namespace,omitempty"` // in which its pids mean something
+	Pane      *tmuxlaunch.Pane `json:"pane,omitempty"`
+	Server    proc.ID          `json:"server,omitzero"`
 
 	Starter   string    `json:"starter,omitempty"` // a digest of its starter prompt
 	Prompt    string    `json:"prompt,omitempty"`  // a digest of its first prompt, if it had one
@@ -72,7 +73,13 @@ type Run struct {
 	Crashes   int       `json:"crashes,omitempty"` // short runs in a row before it
 
 	// StopAsked is set before spawn signals the process, so that whoever sees it end knows why it did.
-	StopAsked time.Time `json:"stop_asked,omitzero"`
+	StopAsked  time.Time `json:"stop_asked,omitzero"`
+	Restarting bool      `json:"restarting,omitempty"` // that stop is the first half of a restart
+}
+
+// OwnsPane reports that the run is its pane's first process, and that the pane reports its end.
+func (r Run) OwnsPane() bool {
+	return r.Way == membrane.InTmux || r.Pane != nil && r.Pane.Mark == r.Mark
 }
 
 // End is how a run ended.
@@ -81,7 +88,21 @@ type End struct {
 	ExitCode *int           `json:"exit_code,omitempty"`
 	Detail   string         `json:"detail,omitempty"`
 	At       time.Time      `json:"at"`
+	Cause    Cause          `json:"cause,omitempty"`
 }
+
+// Cause is what restore needs to know of an end beyond its state. It is empty if the state says all.
+type Cause string
+
+// The causes.
+const (
+	// Unsettled is an exit that may be the start of a shutdown, until its tmux server is seen to have outlived it.
+	Unsettled Cause = "unsettled"
+	// Unclear is an end of which it can never be told whether a person or a fault brought it about.
+	Unclear Cause = "unclear"
+	// Restart is a stop that the next run was meant to follow.
+	Restart Cause = "restart"
+)
 
 // Mode is no-ask if anything loosens the agent's questions, else what was set.
 func (r *Record) Mode() membrane.Mode {

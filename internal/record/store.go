@@ -7,11 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 
+	"github.com/spawn/spawn/internal/bounded"
 	"github.com/spawn/spawn/internal/cell"
 	"github.com/spawn/spawn/internal/fault"
-	"github.com/spawn/spawn/internal/proc"
 )
 
 // ErrDamaged marks a record that exists and cannot be read.
@@ -22,11 +21,20 @@ var ErrDamaged = errors.New("cannot be read")
 //	agents/NAME/record.json   the Record
 //	agents/NAME/output.txt    the last output of a run that has ended
 //	agents/NAME/files/        what the membrane asked to have on disk
-//	pids/PID                  the name that may be running as that process
+//	agents/NAME/status        what the pane's hooks saw of its end
+//	agents/NAME/lifeline      an empty file that the run keeps locked
+//	pids/PID                  the name that may be running as that process, and a copy of its Run
 //	locks/                    empty files
 type Store struct{ Dir string }
 
 const outputFile = "output.txt"
+
+const (
+	// maxRecord is above four copies of the longest command line that any system passes.
+	maxRecord = 32 * bounded.MB
+	// maxOutput is how much is kept of the end of a run's output.
+	maxOutput = 16 * bounded.MB
+)
 
 func (s Store) path(name string, elements ...string) string {
 	return filepath.Join(s.Dir, "agents", name, filepath.Join(elements...))
@@ -37,27 +45,6 @@ func (s Store) File(name string) string { return s.path(name, "record.json") }
 
 // FilesDir is where a membrane's files for this name go.
 func (s Store) FilesDir(name string) string { return s.path(name, "files") }
-
-// StatusFile is where a pane leaves its exit status when spawn's binary has gone, as after `go run` or an upgrade.
-func (s Store) StatusFile(name string) string { return s.path(name, "status") }
-
-// LeaveStatus writes that file, as a pane would.
-func (s Store) LeaveStatus(name, mark string, code int) error {
-	return os.WriteFile(s.StatusFile(name), fmt.Appendln(nil, mark, code), 0o600)
-}
-
-// LeftStatus returns the exit code that this run left there, or nil.
-func (s Store) LeftStatus(r *Record) *int {
-	data, _ := os.ReadFile(s.StatusFile(r.Name))
-	var mark string
-	var code int
-	if _, err := fmt.Sscan(string(data), &mark, &code); err != nil || mark != r.Run.Mark {
-		return nil
-	}
-	return &code
-}
-
-func (s Store) pidFile(pid int) string { return filepath.Join(s.Dir, "pids", strconv.Itoa(pid)) }
 
 // Names lists the names that may have a record, in order.
 func (s Store) Names() ([]string, error) {
@@ -85,7 +72,7 @@ func (s Store) Load(name string) (*Record, error) {
 	if err := cell.CheckName(name); err != nil {
 		return nil, fault.Invalid(err)
 	}
-	data, err := os.ReadFile(s.File(name))
+	data, err := bounded.ReadFile(s.File(name), maxRecord)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.NoAgent(name)
 	}
@@ -94,21 +81,9 @@ func (s Store) Load(name string) (*Record, error) {
 		r, err = decode(name, data)
 	}
 	if err != nil && !errors.Is(err, errOtherCase) {
-		err = fmt.Errorf("the record of %s %w (%s: %w); `spawn rm %[1]s` forgets it", name, ErrDamaged, s.File(name), err)
+		err = fmt.Errorf("the record of %s %w (%s: %w); `spawn stop %[1]s` ends any process, and `spawn rm %[1]s` forgets it", name, ErrDamaged, s.File(name), err)
 	}
 	return r, err
-}
-
-// ByProcess returns the record of the agent that is this process, or nil.
-func (s Store) ByProcess(id proc.ID) *Record {
-	name, err := os.ReadFile(s.pidFile(id.PID))
-	if err != nil {
-		return nil
-	}
-	if r, err := s.Load(string(name)); err == nil && r.Run.Process == id {
-		return r
-	}
-	return nil
 }
 
 // WriteFiles writes what a membrane has asked to have on disk, by paths under FilesDir.
@@ -126,12 +101,12 @@ func (s Store) WriteFiles(name string, files map[string]string) error {
 
 // SaveOutput keeps the last output of a run. It is for use inside a transaction, where the run is known to be the current one.
 func (s Store) SaveOutput(name, output string) error {
-	return writeScratch(s.path(name, outputFile), output)
+	return writeScratch(s.path(name, outputFile), output[max(len(output)-maxOutput, 0):])
 }
 
 // Output returns what SaveOutput kept, or "".
 func (s Store) Output(name string) string {
-	output, _ := os.ReadFile(s.path(name, outputFile))
+	output, _ := bounded.ReadFile(s.path(name, outputFile), maxOutput)
 	return string(output)
 }
 

@@ -52,7 +52,7 @@ func (s Store) Update(ctx context.Context, name string, change func(*Record) err
 	if err != nil || bytes.Equal(before, after) {
 		return err
 	}
-	if r.End != nil && s.ByProcess(r.Run.Process) != nil {
+	if owner, _ := s.readPIDFile(r.Run.Process.PID); r.End != nil && owner == name {
 		_ = os.Remove(s.pidFile(r.Run.Process.PID)) // one that is left leads to a record that denies it
 	}
 	tx.changed = s.path(name)

@@ -3,8 +3,11 @@ package state
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"reflect"
 
+	"github.com/spawn/spawn/internal/notes"
+	"github.com/spawn/spawn/internal/parallel"
 	"github.com/spawn/spawn/internal/record"
 )
 
@@ -17,7 +20,34 @@ func (l Looker) Refresh(ctx context.Context, name string, opts Options) (*Look, 
 	if err != nil {
 		return nil, err
 	}
-	return l.settle(ctx, look, opts), nil
+	return l.settleAll(ctx, []*Look{look}, opts)[0], nil
+}
+
+// settleAll commits looks, and then closes the panes of the runs that they have seen end.
+func (l Looker) settleAll(ctx context.Context, looks []*Look, opts Options) []*Look {
+	looks = parallel.Map(looks, writers, func(look *Look) *Look { return l.settle(ctx, look, opts) })
+	var ended []*Look
+	for _, look := range looks {
+		switch {
+		case look.Unsaved == nil && look.decision.ClosePane:
+			ended = append(ended, look)
+		case look.Unsaved != nil && !errors.Is(look.Unsaved, errStale) && ctx.Err() == nil:
+			notes.Tellf(ctx, "cannot update the record of %s: %v", look.Name, withoutPath(look.Unsaved))
+		}
+	}
+	l.closePanes(ctx, ended)
+	return looks
+}
+
+// writers is how many records are written at once. They share their waits for the disk.
+const writers = 16
+
+// withoutPath drops the name of a temporary file, so that a failure that repeats reads the same.
+func withoutPath(err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return failure.Err
+	}
+	return err
 }
 
 // settle commits a look, and looks again for as long as others get to the record first. It returns the last look.
@@ -46,19 +76,26 @@ func (l Looker) commit(ctx context.Context, look *Look) error {
 	if d.KeepOutput {
 		output, _ = l.Tmux.History(ctx, *d.Record.Run.Pane) // the end matters more than its output
 	}
-	var outputErr error
 	err := l.Store.Update(ctx, look.Name, func(r *record.Record) error {
 		if !reflect.DeepEqual(r, look.stored) {
 			return errStale
 		}
-		if output != "" {
-			outputErr = l.Store.SaveOutput(r.Name, output)
-		}
+		l.saveOutput(ctx, r.Name, output)
 		*r = d.Record
 		return nil
 	})
-	if err == nil && d.ClosePane {
-		_ = l.Tmux.Close(ctx, *d.Record.Run.Pane) // its hook closes it otherwise
+	if err == nil && d.ReleasePane {
+		return l.Tmux.Release(ctx, *d.Record.Run.Pane)
 	}
-	return errors.Join(err, outputErr)
+	return err
+}
+
+// saveOutput does not fail the transaction that it is in, since the record matters more.
+func (l Looker) saveOutput(ctx context.Context, name, output string) {
+	if output == "" {
+		return
+	}
+	if err := l.Store.SaveOutput(name, output); err != nil {
+		notes.Tellf(ctx, "cannot keep the last output of %s: %v", name, withoutPath(err))
+	}
 }

@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/spawn/spawn/internal/plain"
@@ -18,85 +19,66 @@ const (
 	slowStartUp = time.Minute
 	// unseenFirstTurn is how long an agent with no transcript must be idle before its first turn counts as missed.
 	unseenFirstTurn = 5 * time.Second
-	// stopWindow is how long after a stop was asked an end is put down to it. A stop that was killed explains no later crash.
-	stopWindow = time.Minute
 )
 
 // Decision is what an observation means.
 type Decision struct {
-	State  membrane.State
-	Detail string
-	Record record.Record // as it should be from now on
+	State    membrane.State
+	Detail   string
+	ExitCode *int
+	Record   record.Record // as it should be from now on
 
-	Typeable   bool // keys sent to the pane would reach the agent
-	KeepOutput bool // the pane's text is to be saved
-	ClosePane  bool
+	Typeable bool // keys sent to the pane would reach the agent
+	Orphaned bool // it lives on with no pane, so that it can only be ended
+
+	KeepOutput  bool // the pane's text is to be saved
+	ClosePane   bool
+	ReleasePane bool // a stop that was never finished has left it on hold
 }
 
 // Decide is the one place where a state is chosen, and where a run is given its end.
 func Decide(r record.Record, o Observation, now time.Time) Decision {
 	if end := endOf(r, o, now); end != nil {
-		return decideEnded(r, o, end)
+		return decideEnded(r, o, *end)
 	}
-	switch {
-	case r.Run.Way == membrane.InTmux && o.Tmux.Problem != "":
-		return Decision{State: membrane.Unknown, Detail: o.Tmux.Problem, Record: r}
+	unknown := func(detail string) Decision { return Decision{State: membrane.Unknown, Detail: detail, Record: r} }
+	switch ownPane, pid := r.Run.OwnsPane(), r.Run.Process.PID; {
+	case o.Process.Blind != "":
+		return unknown(o.Process.Blind)
+	case ownPane && !o.Tmux.ServerAlive:
+		return orphan(r, fmt.Sprintf("its tmux server has gone, and process %d lives on", pid))
+	case ownPane && o.Tmux.Problem != "":
+		return unknown(o.Tmux.Problem)
+	case ownPane && !o.Tmux.View.Found:
+		return orphan(r, fmt.Sprintf("its tmux pane was closed, and process %d lives on", pid))
 	case o.Process.Suspended:
-		return Decision{State: membrane.Unknown, Detail: "its process is suspended", Record: r}
+		return unknown("its process is suspended")
 	case !o.CLI.Traits.Loaded:
 		return Decision{State: membrane.Unknown, Detail: o.CLI.Problem, Record: r, Typeable: o.Tmux.View.Found}
 	}
 	return decideRunning(r, o, now)
 }
 
-// endOf returns how the run has ended, or nil if it has not.
-func endOf(r record.Record, o Observation, now time.Time) *record.End {
-	if endIsFinal(r) {
-		return r.End
-	}
-	if !o.Process.Alive && now.Sub(r.Run.StopAsked).Abs() < stopWindow {
-		return &record.End{State: membrane.Stopped, At: now}
-	}
-	seen := seenEnd(r.Run, o, now)
-	if r.End != nil && (seen != nil || !o.Process.Alive || !o.Tmux.ServerAlive) {
-		return r.End
-	}
-	return seen
+func orphan(r record.Record, detail string) Decision {
+	return Decision{State: membrane.Unknown, Detail: detail, Record: r, Orphaned: true}
 }
 
-// endIsFinal leaves out "lost", which is an inference that a caller who could not see the process may have made.
-func endIsFinal(r record.Record) bool { return r.End != nil && r.End.State != membrane.Lost }
-
-func seenEnd(run record.Run, o Observation, now time.Time) *record.End {
-	ownPane, answered := run.Way == membrane.InTmux, o.Tmux.Problem == ""
-	wentWithServer := run.Pane != nil && !o.Tmux.ServerAlive && (ownPane || !o.Process.Alive)
-	switch {
-	case o.Process.LeftStatus != nil:
-		return &record.End{State: membrane.Exited, ExitCode: o.Process.LeftStatus, At: now}
-	case wentWithServer, o.Process.Rebooted:
-		return &record.End{State: membrane.Lost, Detail: "its tmux server or its machine went down", At: now}
-	case ownPane && answered && !o.Tmux.View.Found:
-		return &record.End{State: membrane.Exited, Detail: "its tmux pane was closed", At: now}
-	case ownPane && answered && !o.Process.Alive:
-		return &record.End{State: membrane.Exited, ExitCode: o.Tmux.View.ExitCode, At: now}
-	case !ownPane && !o.Process.Alive:
-		return &record.End{State: membrane.Exited, At: now}
-	}
-	return nil
-}
-
-func decideEnded(r record.Record, o Observation, end *record.End) Decision {
+func decideEnded(r record.Record, o Observation, end record.End) Decision {
+	d := Decision{State: end.State, Detail: end.Detail, ExitCode: end.ExitCode, Record: r}
 	justEnded := r.End == nil
+	// A server that does not answer still has the exit code and the output, for a later look to put on record.
+	withheld := justEnded && end.State == membrane.Exited && r.Run.OwnsPane() && o.Tmux.ServerAlive && o.Tmux.Problem != ""
+	if o.Process.Blind != "" || withheld {
+		return d
+	}
 	if justEnded && o.CLI.Traits.Loaded {
-		r = withConversation(r, o.CLI)
+		d.Record = withConversation(r, o.CLI)
 	}
-	r.End = end
-	inOwnPane := justEnded && r.Run.Way == membrane.InTmux && o.Tmux.View.Found
-	return Decision{
-		State: end.State, Detail: end.Detail, Record: r,
-		KeepOutput: inOwnPane && end.State == membrane.Exited, // a stop has saved it already
-		ClosePane:  inOwnPane && !o.Process.Alive,
-	}
+	d.Record.End = &end
+	inOwnPane := justEnded && r.Run.OwnsPane() && o.Tmux.View.Found
+	d.KeepOutput = inOwnPane && end.State == membrane.Exited // a stop has saved it already
+	d.ClosePane = inOwnPane && !o.Process.Alive && end.Cause != record.Restart
+	return d
 }
 
 func decideRunning(r record.Record, o Observation, now time.Time) Decision {
@@ -105,14 +87,30 @@ func decideRunning(r record.Record, o Observation, now time.Time) Decision {
 	if !r.Run.Ready && o.CLI.Traits.HasRules {
 		r.Run = withReadiness(r.Run, o.CLI, now)
 	}
-	d := Decision{State: o.CLI.Reading.State, Detail: plain.Line(o.CLI.Reading.Detail), Record: r, Typeable: o.Tmux.View.Found}
+	abandonedStop := !r.Run.StopAsked.IsZero() && !stopUnderWay(r.Run, now)
+	if abandonedStop {
+		r.Run.StopAsked, r.Run.Restarting = time.Time{}, false
+	}
+	d := Decision{
+		State: o.CLI.Reading.State, Detail: plain.Line(o.CLI.Reading.Detail), Record: r,
+		Typeable: o.Tmux.View.Found, ReleasePane: abandonedStop && o.Tmux.View.Found,
+	}
 	if d.State == membrane.Unknown {
 		d.Detail = o.CLI.Problem
 	}
-	if !r.Run.Ready && now.Sub(r.Run.Started) < startUpLimit(o) {
+	if !r.Run.Ready && age(r.Run, o.Process, now) < startUpLimit(o) {
 		d.State, d.Detail = membrane.Starting, ""
 	}
 	return d
+}
+
+// age does not change when the clock is set. A process that ran in place may be older than its run.
+func age(run record.Run, p ProcessEvidence, now time.Time) time.Duration {
+	byClock := now.Sub(run.Started)
+	if p.Age > 0 && (run.Way == membrane.InTmux || byClock < 0) {
+		return p.Age
+	}
+	return byClock.Abs()
 }
 
 // withConversation follows the signal, and notes the transcript and its first message.
@@ -144,7 +142,7 @@ func withReadiness(run record.Run, cli CLIEvidence, now time.Time) record.Run {
 	case run.FirstIdle.IsZero():
 		run.FirstIdle = now
 	default:
-		run.Ready = now.Sub(run.FirstIdle) > unseenFirstTurn
+		run.Ready = now.Sub(run.FirstIdle).Abs() > unseenFirstTurn
 	}
 	return run
 }

@@ -31,7 +31,7 @@ func healthyScene() scene {
 		record: record.Record{
 			Name:         "lab",
 			Conversation: record.Conversation{ID: "first"},
-			Run:          record.Run{Way: membrane.InTmux, Pane: &tmuxlaunch.Pane{ID: "%1"}, Started: testNow.Add(-time.Hour), Ready: true},
+			Run:          record.Run{Mark: "M", Way: membrane.InTmux, Pane: &tmuxlaunch.Pane{ID: "%1"}, Started: testNow.Add(-time.Hour), Ready: true},
 		},
 		Observation: Observation{
 			Process: ProcessEvidence{Alive: true},
@@ -89,6 +89,21 @@ func firstTurnOver(s *scene) { s.CLI.FirstTurnOver = true }
 func promptWritten(s *scene) { s.CLI.HasPrompt = true }
 func isShell(s *scene)       { s.record.Shell = true }
 
+func sessionClosed(s *scene) { s.Process.SessionClosed = true }
+func restarting(s *scene)    { s.record.Run.Restarting = true }
+
+func blind(s *scene) { s.Observation = Observation{Process: ProcessEvidence{Blind: "a sandbox"}} }
+
+func inAdoptedPane(s *scene) {
+	inUsersPane(s)
+	s.record.Run.Pane.Mark = s.record.Run.Mark
+}
+
+func causedBy(cause record.Cause, end record.End) record.End {
+	end.Cause = cause
+	return end
+}
+
 func outsideTmux(s *scene) {
 	inUsersPane(s)
 	serverGone(s)
@@ -139,7 +154,7 @@ func inConversation(c record.Conversation) func(*scene) {
 }
 
 func exitedWith(code int) record.End {
-	return record.End{State: membrane.Exited, ExitCode: &code, At: testNow}
+	return record.End{State: membrane.Exited, ExitCode: &code, Cause: record.Unsettled, At: testNow}
 }
 
 func longAgo(end record.End) record.End {
@@ -149,10 +164,12 @@ func longAgo(end record.End) record.End {
 
 func TestHowARunEnds(t *testing.T) {
 	var (
-		exited  = record.End{State: membrane.Exited, At: testNow}
-		closed  = record.End{State: membrane.Exited, Detail: "its tmux pane was closed", At: testNow}
-		lost    = record.End{State: membrane.Lost, Detail: "its tmux server or its machine went down", At: testNow}
-		stopped = record.End{State: membrane.Stopped, At: testNow}
+		exited     = record.End{State: membrane.Exited, Cause: record.Unsettled, At: testNow}
+		unseen     = record.End{State: membrane.Lost, Detail: "it ended unseen, before or when its terminal went down", Cause: record.Unclear, At: testNow}
+		forRestart = record.End{State: membrane.Stopped, Detail: "a restart has not started it again", Cause: record.Restart, At: testNow}
+		closed     = record.End{State: membrane.Exited, Detail: "its tmux pane was closed", At: testNow}
+		lost       = record.End{State: membrane.Lost, Detail: "its tmux server or its machine went down", At: testNow}
+		stopped    = record.End{State: membrane.Stopped, At: testNow}
 	)
 	type cleanUp struct{ KeepOutput, ClosePane bool }
 	nothing, keep, closePane, keepAndClose := cleanUp{}, cleanUp{true, false}, cleanUp{false, true}, cleanUp{true, true}
@@ -162,39 +179,45 @@ func TestHowARunEnds(t *testing.T) {
 		end     record.End
 		cleanUp cleanUp
 	}{
-		"clean exit":                        {given{paneDied(0)}, exitedWith(0), keepAndClose},
-		"failure":                           {given{paneDied(3)}, exitedWith(3), keepAndClose},
-		"exit before tmux has the code":     {given{processGone}, exited, keepAndClose},
-		"exit with no provider":             {given{paneDied(3), notLoaded}, exitedWith(3), keepAndClose},
-		"left status beats the pane's":      {given{paneDied(1), leftStatus(3)}, exitedWith(3), keepAndClose},
-		"left status beats a lost server":   {given{processGone, serverGone, leftStatus(3)}, exitedWith(3), nothing},
-		"left status while its parent runs": {given{leftStatus(3)}, exitedWith(3), keep},
-		"pane closed":                       {given{processGone, paneClosed}, closed, nothing},
-		"pane closed under a live process":  {given{paneClosed}, closed, nothing},
-		"exit in the user's pane":           {given{inUsersPane, processGone}, exited, nothing},
-		"exit outside tmux":                 {given{outsideTmux, processGone}, exited, nothing},
+		"clean exit":                             {given{paneDied(0)}, exitedWith(0), keepAndClose},
+		"failure":                                {given{paneDied(3)}, exitedWith(3), keepAndClose},
+		"exit before tmux has the code":          {given{processGone}, exited, keepAndClose},
+		"exit with no provider":                  {given{paneDied(3), notLoaded}, exitedWith(3), keepAndClose},
+		"left status beats the pane's":           {given{paneDied(1), leftStatus(3)}, exitedWith(3), keepAndClose},
+		"left status beats a lost server":        {given{processGone, serverGone, leftStatus(3)}, exitedWith(3), nothing},
+		"left status while its parent runs":      {given{leftStatus(3)}, exitedWith(3), keep},
+		"pane closed":                            {given{processGone, paneClosed}, closed, nothing},
+		"session closed, and the server with it": {given{processGone, serverGone, sessionClosed}, closed, nothing},
+		"exit in a pane that spawn has adopted":  {given{inAdoptedPane, paneDied(3)}, exitedWith(3), keepAndClose},
+		"exit in the user's pane":                {given{inUsersPane, processGone}, exited, nothing},
+		"exit outside tmux":                      {given{outsideTmux, processGone}, causedBy("", exited), nothing},
 
-		"server gone":                      {given{processGone, serverGone}, lost, nothing},
-		"server gone under a live process": {given{serverGone}, lost, nothing},
-		"the user's server gone":           {given{inUsersPane, processGone, serverGone}, lost, nothing},
-		"reboot outside tmux":              {given{outsideTmux, rebooted}, lost, nothing},
+		"server gone":                   {given{processGone, serverGone}, lost, nothing},
+		"an adopted pane's server gone": {given{inAdoptedPane, processGone, serverGone}, lost, nothing},
+		"the user's server gone":        {given{inUsersPane, processGone, serverGone}, unseen, nothing},
+		"reboot outside tmux":           {given{outsideTmux, rebooted}, unseen, nothing},
 
-		"stop":                            {given{stopAsked(time.Second), paneDied(143)}, stopped, closePane},
-		"stop beats a left status":        {given{stopAsked(time.Second), processGone, leftStatus(143)}, stopped, closePane},
-		"stop that took the server along": {given{stopAsked(time.Second), processGone, serverGone}, stopped, nothing},
-		"stop in the user's pane":         {given{stopAsked(time.Second), inUsersPane, processGone}, stopped, nothing},
-		"stop just inside its window":     {given{stopAsked(stopWindow - 1), paneDied(1)}, stopped, closePane},
-		"crash after the stop's window":   {given{stopAsked(stopWindow), paneDied(1)}, exitedWith(1), keepAndClose},
-		"stop, and the clock set back":    {given{stopAsked(-time.Second), paneDied(1)}, stopped, closePane},
-		"stop far in the future":          {given{stopAsked(-time.Hour), paneDied(1)}, exitedWith(1), keepAndClose},
-		"stop of a lost agent":            {given{onRecord(longAgo(lost)), stopAsked(0), processGone, serverGone}, stopped, nothing},
+		"stop":                              {given{stopAsked(time.Second), paneDied(143)}, stopped, closePane},
+		"stop beats a left status":          {given{stopAsked(time.Second), processGone, leftStatus(143)}, stopped, closePane},
+		"stop that took the server along":   {given{stopAsked(time.Second), processGone, serverGone}, stopped, nothing},
+		"stop in the user's pane":           {given{stopAsked(time.Second), inUsersPane, processGone}, stopped, nothing},
+		"stop just inside its window":       {given{stopAsked(stopWindow - 1), paneDied(1)}, stopped, closePane},
+		"crash after the stop's window":     {given{stopAsked(stopWindow), processGone, serverGone}, lost, nothing},
+		"a stop that was killed, seen late": {given{stopAsked(time.Hour), paneDied(143)}, stopped, closePane},
+		"a restart keeps its pane":          {given{stopAsked(time.Second), restarting, paneDied(143)}, forRestart, nothing},
+		"stop, and the clock set back":      {given{stopAsked(-time.Second), paneDied(1)}, stopped, closePane},
+		"stop far in the future":            {given{stopAsked(-time.Hour), processGone, serverGone}, lost, nothing},
+		"stop of a lost agent":              {given{onRecord(longAgo(lost)), stopAsked(0), processGone, serverGone}, stopped, nothing},
 
-		"an exit is final":              {given{onRecord(longAgo(exitedWith(3)))}, longAgo(exitedWith(3)), nothing},
-		"a stop does not undo an exit":  {given{onRecord(longAgo(exited)), stopAsked(0), processGone}, longAgo(exited), nothing},
-		"a stop is final":               {given{onRecord(longAgo(stopped)), rebooted, serverGone}, longAgo(stopped), nothing},
-		"lost, with its server gone":    {given{onRecord(longAgo(lost)), serverGone}, longAgo(lost), nothing},
-		"lost, with its process gone":   {given{onRecord(longAgo(lost)), processGone, serverSilent}, longAgo(lost), nothing},
-		"lost, with its pane not found": {given{onRecord(longAgo(lost)), paneClosed}, longAgo(lost), nothing},
+		"an exit is final":                     {given{onRecord(exitedWith(3))}, exitedWith(3), nothing},
+		"an exit that its server has outlived": {given{onRecord(longAgo(exitedWith(3)))}, causedBy("", longAgo(exitedWith(3))), nothing},
+		"a kill that its server has outlived":  {given{onRecord(longAgo(exitedWith(137)))}, causedBy(record.Unclear, longAgo(exitedWith(137))), nothing},
+		"a kill whose server went too":         {given{onRecord(longAgo(exitedWith(143))), serverGone}, longAgo(exitedWith(143)), nothing},
+		"a stop does not undo an exit":         {given{onRecord(exited), stopAsked(0), processGone}, exited, nothing},
+		"a stop is final":                      {given{onRecord(longAgo(stopped)), rebooted, serverGone}, longAgo(stopped), nothing},
+		"lost, with its server gone":           {given{onRecord(longAgo(lost)), processGone, serverGone}, longAgo(lost), nothing},
+		"lost, with its process gone":          {given{onRecord(longAgo(lost)), processGone, serverSilent}, longAgo(lost), nothing},
+		"lost, with its pane not found":        {given{onRecord(longAgo(lost)), processGone, paneClosed}, longAgo(lost), nothing},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := c.given.decide(t)
@@ -215,22 +238,23 @@ func TestStateOfARunThatHasNotEnded(t *testing.T) {
 		detail   string
 		typeable bool
 	}{
-		"idle":                            {given{}, membrane.Idle, "", true},
-		"working":                         {given{reads(membrane.Working, "")}, membrane.Working, "", true},
-		"blocked, on one line":            {given{reads(membrane.Blocked, "Go\non?")}, membrane.Blocked, "Go on?", true},
-		"unread, with a bad signal":       {given{reads(membrane.Unknown, ""), badSignal}, membrane.Unknown, "bad signal", true},
-		"read despite a bad signal":       {given{badSignal}, membrane.Idle, "", true},
-		"asked to stop, and still there":  {given{stopAsked(time.Second)}, membrane.Idle, "", true},
-		"lost, and found again":           {given{wasLost}, membrane.Idle, "", true},
-		"suspended":                       {given{suspended}, membrane.Unknown, "its process is suspended", false},
-		"tmux silent":                     {given{serverSilent}, membrane.Unknown, "no answer", false},
-		"tmux silent, and process gone":   {given{serverSilent, processGone}, membrane.Unknown, "no answer", false},
-		"provider not loaded":             {given{notLoaded}, membrane.Unknown, "bad plugin", true},
-		"outside tmux":                    {given{outsideTmux}, membrane.Idle, "", false},
-		"outside tmux, with no provider":  {given{outsideTmux, notLoaded}, membrane.Unknown, "bad plugin", false},
-		"in the user's pane":              {given{inUsersPane}, membrane.Idle, "", true},
-		"it outlives the user's server":   {given{inUsersPane, serverGone}, membrane.Idle, "", false},
-		"the user's tmux does not answer": {given{inUsersPane, serverSilent}, membrane.Idle, "", false},
+		"idle":                                 {given{}, membrane.Idle, "", true},
+		"working":                              {given{reads(membrane.Working, "")}, membrane.Working, "", true},
+		"blocked, on one line":                 {given{reads(membrane.Blocked, "Go\non?")}, membrane.Blocked, "Go on?", true},
+		"unread, with a bad signal":            {given{reads(membrane.Unknown, ""), badSignal}, membrane.Unknown, "bad signal", true},
+		"read despite a bad signal":            {given{badSignal}, membrane.Idle, "", true},
+		"asked to stop, and still there":       {given{stopAsked(time.Second)}, membrane.Idle, "", true},
+		"lost, and found again":                {given{wasLost}, membrane.Idle, "", true},
+		"suspended":                            {given{suspended}, membrane.Unknown, "its process is suspended", false},
+		"tmux silent":                          {given{serverSilent}, membrane.Unknown, "no answer", false},
+		"blind":                                {given{blind}, membrane.Unknown, "a sandbox", false},
+		"blind, to one that was asked to stop": {given{blind, stopAsked(time.Second)}, membrane.Unknown, "a sandbox", false},
+		"provider not loaded":                  {given{notLoaded}, membrane.Unknown, "bad plugin", true},
+		"outside tmux":                         {given{outsideTmux}, membrane.Idle, "", false},
+		"outside tmux, with no provider":       {given{outsideTmux, notLoaded}, membrane.Unknown, "bad plugin", false},
+		"in the user's pane":                   {given{inUsersPane}, membrane.Idle, "", true},
+		"it outlives the user's server":        {given{inUsersPane, serverGone}, membrane.Idle, "", false},
+		"the user's tmux does not answer":      {given{inUsersPane, serverSilent}, membrane.Idle, "", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			want := Decision{State: c.state, Detail: c.detail, Typeable: c.typeable, Record: c.given.scene().record}

@@ -5,12 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
-	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/natefinch/atomic"
 
-	"github.com/spawn/spawn/internal/parallel"
+	"github.com/spawn/spawn/internal/bounded"
+	"github.com/spawn/spawn/internal/notes"
 	"github.com/spawn/spawn/internal/provider"
 	"github.com/spawn/spawn/internal/record"
 	"github.com/spawn/spawn/membrane"
@@ -26,12 +27,14 @@ func (l Looker) RefreshMany(ctx context.Context, names []string) (looks []*Look,
 		return nil, nil, err
 	}
 	opts := Options{idle: l.loadIdle()}
-	looks = parallel.Map(l.lookAtAll(ctx, records, opts), workers, func(look *Look) *Look { return l.settle(ctx, look, opts) })
-	if idle := opts.idle.after(looks); len(names) == 0 && !maps.Equal(idle, opts.idle) {
-		l.saveIdle(idle)
+	looks = l.settleAll(ctx, l.lookAtAll(ctx, records, opts), opts)
+	if idle := opts.idle.after(looks); len(names) == 0 && !maps.Equal(idle, opts.idle) && !slices.ContainsFunc(looks, isBlind) {
+		l.saveIdle(ctx, idle)
 	}
 	return looks, unreadable, nil
 }
+
+func isBlind(look *Look) bool { return look.Blind() != nil }
 
 // idleCache is what one list passes to the next about the agents whose screens read as idle, by their runs' marks.
 // Until a pane prints again, the same screen would read the same, and need not be captured.
@@ -75,14 +78,16 @@ func (c idleCache) after(looks []*Look) idleCache {
 func (l Looker) idleFile() string { return filepath.Join(l.Store.Dir, "idle.json") }
 
 func (l Looker) loadIdle() (cache idleCache) {
-	data, err := os.ReadFile(l.idleFile())
+	data, err := bounded.ReadFile(l.idleFile(), 16*bounded.MB)
 	if err != nil || json.Unmarshal(data, &cache) != nil {
 		return nil
 	}
 	return cache
 }
 
-func (l Looker) saveIdle(cache idleCache) {
+func (l Looker) saveIdle(ctx context.Context, cache idleCache) {
 	data, _ := json.Marshal(cache)
-	_ = atomic.WriteFile(l.idleFile(), bytes.NewReader(data)) // the next list then captures every screen
+	if err := atomic.WriteFile(l.idleFile(), bytes.NewReader(data)); err != nil {
+		notes.Tellf(ctx, "cannot write in %s: %v", l.Store.Dir, withoutPath(err))
+	}
 }

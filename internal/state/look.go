@@ -17,6 +17,7 @@ import (
 	"github.com/spawn/spawn/internal/proc"
 	"github.com/spawn/spawn/internal/provider"
 	"github.com/spawn/spawn/internal/record"
+	"github.com/spawn/spawn/membrane"
 	"github.com/spawn/spawn/tmuxlaunch"
 )
 
@@ -32,7 +33,8 @@ type Looker struct {
 type Options struct {
 	Screen bool // capture it even if the state does not need it
 
-	idle idleCache
+	idle        idleCache
+	withoutTmux bool
 }
 
 // Look is all that one look at an agent found.
@@ -40,6 +42,7 @@ type Look struct {
 	agent.Status
 	Record      *record.Record // with what the look has learned
 	Observation Observation
+	Age         time.Duration      // of its latest run
 	Membrane    *provider.Provider // nil if it was not needed, or cannot be loaded
 	Unsaved     error              // why Refresh could not put it on record
 
@@ -56,41 +59,66 @@ func (l Looker) Look(ctx context.Context, name string, opts Options) (*Look, err
 	return l.lookAtAll(ctx, []*record.Record{r}, opts)[0], nil
 }
 
+// LookAt is Look for each of these records. The looks are in no order.
+func (l Looker) LookAt(ctx context.Context, records []*record.Record) []*Look {
+	return l.lookAtAll(ctx, records, Options{})
+}
+
 // lookAtAll makes one call to each tmux server, however many agents it has. The looks are in no order.
 func (l Looker) lookAtAll(ctx context.Context, records []*record.Record, opts Options) []*Look {
 	var looks []*Look
-	byServer := map[proc.ID][]*record.Record{}
+	neighbours := map[proc.ID][]subject{}
 	for _, r := range records {
-		if o, enough := glance(r); enough {
+		if o, enough := l.glance(r); enough {
 			looks = append(looks, l.newLook(r, nil, o))
 		} else {
-			byServer[r.Run.Server] = append(byServer[r.Run.Server], r)
+			neighbours[r.Run.Server] = append(neighbours[r.Run.Server], subject{record: r, process: o.Process})
 		}
 	}
-	observed := parallel.Map(slices.Collect(maps.Values(byServer)), workers, func(neighbours []*record.Record) []*Look {
-		return l.lookAtServer(ctx, neighbours, opts)
+	observed := parallel.Map(slices.Collect(maps.Values(neighbours)), workers, func(subjects []subject) []*Look {
+		return l.lookAtServer(ctx, subjects, opts)
 	})
 	return append(looks, slices.Concat(observed...)...)
 }
 
-// glance is enough for a run whose end is on record, unless that was "lost" and it turns out to be there still.
-func glance(r *record.Record) (o Observation, enough bool) {
-	if r.End == nil || endIsFinal(*r) {
-		return o, r.End != nil
+// glance runs neither tmux nor the membrane. That is enough for a run whose end is on record, and is all that a blind caller can do.
+func (l Looker) glance(r *record.Record) (o Observation, enough bool) {
+	if endIsFinal(*r) && r.End.Cause == "" {
+		return o, true
 	}
-	o.Process.Alive, o.Tmux.ServerAlive = r.Run.Process.Alive(), r.Run.Server.Alive()
-	return o, !o.Process.Alive || !o.Tmux.ServerAlive
+	o.Process = l.observeProcess(r)
+	switch {
+	case o.Process.Blind != "":
+		o.Process = l.withLeftStatus(o.Process, r)
+		return o, true
+	case r.End == nil || r.End.State == membrane.Lost && o.Process.Alive:
+		return o, false
+	}
+	o.Tmux.ServerAlive = o.Process.visible() && r.Run.Server.Alive()
+	return o, true
 }
 
 func (l Looker) newLook(stored *record.Record, p *provider.Provider, o Observation) *Look {
-	look := &Look{Observation: o, Membrane: p, stored: stored, decision: Decide(*stored, o, time.Now())}
+	now := time.Now()
+	look := &Look{Observation: o, Membrane: p, Age: age(stored.Run, o.Process, now), stored: stored, decision: Decide(*stored, o, now)}
 	look.Record = &look.decision.Record
 	look.Status = l.Status(look.Record)
-	look.State, look.Detail = look.decision.State, look.decision.Detail
+	look.State, look.Detail, look.ExitCode = look.decision.State, look.decision.Detail, look.decision.ExitCode
 	if look.State.Over() {
-		look.PID, look.ExitCode = 0, look.Record.End.ExitCode
+		look.PID = 0
 	}
 	return look
+}
+
+// Orphaned reports that the agent lives on with no pane. It cannot be reached, and its name is free for a launch, which ends it.
+func (l *Look) Orphaned() bool { return l.decision.Orphaned }
+
+// Blind returns an error if the caller cannot see whether the agent's process is there, and so must not act on it.
+func (l *Look) Blind() error {
+	if why := l.Observation.Process.Blind; why != "" && l.Record.End == nil {
+		return l.Fault(fault.Failed, "%s is untouched: spawn %s", l.Name, why)
+	}
+	return nil
 }
 
 // Status returns what a record says of its agent, which is all but the state.

@@ -1,6 +1,8 @@
 package state
 
 import (
+	"time"
+
 	"github.com/spawn/spawn/internal/engine"
 	"github.com/spawn/spawn/membrane"
 	"github.com/spawn/spawn/tmuxlaunch"
@@ -13,18 +15,23 @@ type Observation struct {
 	CLI     CLIEvidence
 }
 
-// ProcessEvidence is what the system says of the agent's process.
+// ProcessEvidence is what the system says of the agent's process. If it is not alive, and the caller is not blind, it is gone.
 type ProcessEvidence struct {
-	Alive      bool
-	Suspended  bool
-	Rebooted   bool // the machine has restarted since the run began
-	LeftStatus *int // the exit code that the run left in a file
+	Alive     bool
+	Suspended bool
+	Age       time.Duration // by a clock that nobody sets; 0 if that is not known
+	Rebooted  bool          // its machine or its container has gone down since the run began
+	Blind     string        // why this caller could not see it even if it were alive
+
+	LeftStatus    *int // the exit code that the run left in a file
+	SessionClosed bool // somebody closed its session, on a server that went on answering
 }
 
 // TmuxEvidence is what the agent's tmux server says of its pane.
 type TmuxEvidence struct {
 	ServerAlive bool
 	Problem     string // why the server gave no answer; empty if it gave one
+	OtherServer bool   // another one has its socket
 	View        tmuxlaunch.View
 }
 

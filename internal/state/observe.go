@@ -3,13 +3,11 @@ package state
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/spawn/spawn/internal/deadline"
 	"github.com/spawn/spawn/internal/engine"
 	"github.com/spawn/spawn/internal/parallel"
-	"github.com/spawn/spawn/internal/proc"
 	"github.com/spawn/spawn/internal/provider"
 	"github.com/spawn/spawn/internal/record"
 	"github.com/spawn/spawn/internal/transcript"
@@ -20,42 +18,36 @@ import (
 // workers is for work that is part computing, and part waiting on files, locks and plugins.
 const workers = 8
 
-// subject is a run to observe, with the part of its CLI's evidence that needs no tmux.
+// subject is a run to observe, with the evidence that needs no tmux.
 type subject struct {
 	record   *record.Record
+	process  ProcessEvidence
 	provider *provider.Provider // nil if it cannot be loaded
 	cli      CLIEvidence
 }
 
 // lookAtServer looks at runs that share a tmux server, or that have none, with one call to it.
-func (l Looker) lookAtServer(ctx context.Context, records []*record.Record, opts Options) []*Look {
+func (l Looker) lookAtServer(ctx context.Context, subjects []subject, opts Options) []*Look {
 	// The signal comes first, since it may make the screen needless.
-	subjects := parallel.Map(records, workers, func(r *record.Record) subject { return l.subjectOf(ctx, r) })
+	beforeTmux, cancel := deadline.Shorten(ctx, deadline.Overtime/2) // a plugin that hangs must leave time for the other agents
+	defer cancel()
+	subjects = parallel.Map(subjects, workers, func(s subject) subject { return l.withProvider(beforeTmux, s) })
 	queries := make([]tmuxlaunch.Query, len(subjects))
 	for i, s := range subjects {
 		queries[i] = s.query(opts)
 	}
-	server := records[0].Run.Server
-	views, err := l.askServer(ctx, server, queries)
-	serverStays := sync.OnceValue(func() bool {
-		if errors.Is(err, tmuxlaunch.ErrNoAnswer) {
-			return server.Alive()
-		}
-		return outlastsShutdown(ctx, server)
-	})
+	answer := l.askServer(ctx, subjects[0], queries, opts)
 
 	looks := make([]*Look, len(subjects))
 	parallel.Each(len(subjects), workers, func(i int) {
-		s, tmux := subjects[i], TmuxEvidence{View: views[i]}
-		if err != nil {
-			tmux.Problem = err.Error()
+		s, tmux := subjects[i], answer(i)
+		if s.process.Alive && (!tmux.View.Found || tmux.View.Dead) {
+			s.process = l.observeProcess(s.record) // it may have ended while tmux was asked
 		}
-		o := Observation{Process: l.observeProcess(s.record)}
-		if tmux.View.Found && !o.Process.Alive && s.record.Run.Way == membrane.InTmux {
-			tmux.View = l.awaitDeadPane(ctx, *s.record.Run.Pane, tmux.View)
+		if tmux.View.Found && !s.process.Alive && s.record.Run.OwnsPane() {
+			tmux.View = l.awaitDeadPane(ctx, *s.record.Run.Pane, tmux.View, time.Second)
 		}
-		tmux.ServerAlive = views[i].Found || serverStays()
-		o.Tmux = tmux
+		o := Observation{Process: l.withLeftStatus(s.process, s.record), Tmux: tmux}
 		if endOf(*s.record, o, time.Now()) != nil {
 			o.CLI = s.observeEnded(ctx, tmux.View)
 		} else {
@@ -66,17 +58,25 @@ func (l Looker) lookAtServer(ctx context.Context, records []*record.Record, opts
 	return looks
 }
 
-func (l Looker) subjectOf(ctx context.Context, r *record.Record) subject {
-	p, err := l.Providers.Get(ctx, r.Settings.Provider)
+func (l Looker) withProvider(ctx context.Context, s subject) subject {
+	p, err := l.Providers.Get(ctx, s.record.Settings.Provider)
 	if err != nil {
-		return subject{record: r, cli: CLIEvidence{Problem: err.Error()}}
+		s.cli.Problem = s.problem(err)
+		return s
 	}
-	traits := Traits{Loaded: true, HasRules: p.HasRules(), Reads: p.Reads(ctx), TakesID: len(p.Spec.Args.New) > 0, Input: p.Spec.Input}
-	s := subject{record: r, provider: p, cli: CLIEvidence{Traits: traits}}
+	s.provider = p
+	s.cli.Traits = Traits{Loaded: true, HasRules: p.HasRules(), Reads: p.Reads(ctx), TakesID: len(p.Spec.Args.New) > 0, Input: p.Spec.Input}
 	if !p.Spec.Store.InTitle {
 		s.cli = s.withSignal(ctx, "", false)
 	}
 	return s
+}
+
+func (s subject) problem(err error) string {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return "the plugin for " + s.record.Settings.Provider + " did not answer in time"
+	}
+	return err.Error()
 }
 
 func (s subject) query(opts Options) tmuxlaunch.Query {
@@ -91,62 +91,23 @@ func (s subject) query(opts Options) tmuxlaunch.Query {
 	return q
 }
 
-// askServer returns a view for each query, even with an error.
-func (l Looker) askServer(ctx context.Context, server proc.ID, queries []tmuxlaunch.Query) ([]tmuxlaunch.View, error) {
-	none := make([]tmuxlaunch.View, len(queries))
-	if !server.Alive() {
-		return none, errors.New("its tmux server is not running")
-	}
-	views, err := l.Tmux.Look(ctx, queries[0].Pane.Server, queries...)
-	if err != nil {
-		return none, err
-	}
-	return views, nil
-}
-
-// outlastsShutdown allows for a server that is being killed, which closes its panes a moment before it ends.
-func outlastsShutdown(ctx context.Context, server proc.ID) bool {
-	ctx, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
-	defer cancel()
-	for server.Alive() {
-		if deadline.Sleep(ctx, 5*time.Millisecond) != nil {
-			return true
-		}
-	}
-	return false
-}
-
-func (l Looker) observeProcess(r *record.Record) ProcessEvidence {
-	process, alive := r.Run.Process.Find()
-	return ProcessEvidence{Alive: alive, Suspended: alive && process.Suspended, Rebooted: r.Run.Process.Rebooted(), LeftStatus: l.Store.LeftStatus(r)}
-}
-
-// awaitDeadPane gives tmux the moment that it needs to notice that a process has ended.
-func (l Looker) awaitDeadPane(ctx context.Context, pane tmuxlaunch.Pane, view tmuxlaunch.View) tmuxlaunch.View {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	for !view.Dead && deadline.Sleep(ctx, 2*time.Millisecond) == nil {
-		views, err := l.Tmux.Look(ctx, pane.Server, tmuxlaunch.Query{Pane: pane})
-		if err != nil || !views[0].Found {
-			break
-		}
-		view = views[0]
-	}
-	return view
-}
-
 // withSignal takes the CLI's own word. A failure leaves the rules to the title and the screen.
 func (s subject) withSignal(ctx context.Context, title string, ended bool) CLIEvidence {
 	cli, r := s.cli, s.record
 	if !s.provider.Observes(ctx) {
 		return cli
 	}
+	// A clock that has been set back must not make the CLI's files look older than its process.
+	started := r.Run.Started
+	if byAge := time.Now().Add(-s.process.Age); s.process.Age > 0 && byAge.Before(started) && r.Run.Way == membrane.InTmux {
+		started = byAge
+	}
 	var err error
 	cli.Signal, err = s.provider.Membrane(ctx).Observe(membrane.Process{
-		PID: r.Run.Process.PID, Started: r.Run.Started, Ended: ended, Home: r.Conversation.Home, Title: title,
+		PID: r.Run.Process.PID, Started: started, Ended: ended, Home: r.Conversation.Home, Title: title,
 	})
 	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
-		cli.Problem = err.Error()
+		cli.Problem = s.problem(err)
 	}
 	return cli
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/fleet"
+	"github.com/spawn/spawn/internal/notes"
 	"github.com/spawn/spawn/internal/ops"
 	"github.com/spawn/spawn/internal/plain"
 	"github.com/spawn/spawn/internal/table"
@@ -35,10 +36,13 @@ func Run(ctx context.Context, opts Options) error {
 	acting, stopActing := context.WithCancel(ctx)
 	defer stopActing()
 	m := &model{
-		ctx: watching, fleet: opts.Fleet, layout: opts.Layout, attach: opts.Attach,
-		reports: opts.Fleet.Watch(watching, refresh), replaced: map[key]time.Time{}, actions: actions{ctx: acting},
+		fleet: opts.Fleet, layout: opts.Layout, attach: opts.Attach, replaced: map[key]time.Time{}, actions: actions{ctx: acting},
 	}
-	_, err := tea.NewProgram(m, tea.WithContext(ctx), tea.WithFPS(20)).Run()
+	program := tea.NewProgram(m, tea.WithContext(ctx), tea.WithFPS(20))
+	// A note on stderr would tear the screen. It may be made while the program is busy with an attach.
+	m.ctx = notes.Listen(watching, func(note string) { go program.Send(outcome{text: note}) })
+	m.reports = opts.Fleet.Watch(m.ctx, refresh)
+	_, err := program.Run()
 	stopWatching()
 	if errors.Is(err, tea.ErrInterrupted) {
 		stopActing()

@@ -24,6 +24,8 @@ type Command struct {
 	Args []string
 	Env  []string
 	Dir  string
+	// Lifeline is a file on which the program is to hold a shared lock for as long as it lives, where there is an exec.
+	Lifeline string
 	// After runs with the exit code as a last argument, where there is no exec and a parent stays.
 	After []string
 }
@@ -78,7 +80,7 @@ func ReadNumber(r io.Reader) (int, error) {
 // Encode gives four lists of strings, with its length before each list and each string.
 // JSON would alter bytes that are not UTF-8.
 func (c Command) Encode() (message []byte) {
-	for _, list := range [][]string{{c.Path, c.Dir}, c.Args, c.Env, c.After} {
+	for _, list := range [][]string{{c.Path, c.Dir, c.Lifeline}, c.Args, c.Env, c.After} {
 		message = appendNumber(message, len(list))
 		for _, word := range list {
 			message = append(appendNumber(message, len(word)), word...)
@@ -95,10 +97,10 @@ func Decode(r io.Reader) (c Command, err error) {
 			return c, err
 		}
 	}
-	if len(where) != 2 {
+	if len(where) != 3 {
 		return c, errors.New("the plan is malformed")
 	}
-	c.Path, c.Dir = where[0], where[1]
+	c.Path, c.Dir, c.Lifeline = where[0], where[1], where[2]
 	return c, nil
 }
 

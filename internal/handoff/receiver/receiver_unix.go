@@ -23,5 +23,9 @@ func (c Command) Exec(_ func()) error {
 	if err := os.Chdir(c.Dir); err != nil {
 		return err
 	}
+	// The descriptor stays open across the exec. Without it, a caller elsewhere only has less to go by.
+	if fd, err := syscall.Open(c.Lifeline, syscall.O_RDONLY, 0); err == nil {
+		_ = syscall.Flock(fd, syscall.LOCK_SH)
+	}
 	return &os.PathError{Op: "cannot run", Path: c.Path, Err: syscall.Exec(c.Path, append([]string{c.Path}, c.Args...), c.Env)}
 }

@@ -1,0 +1,98 @@
+//go:build unix
+
+package tmuxlaunch
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+// These hooks are how a pane reports its own end while no spawn command is there to see.
+// A job that failed would print into the user's pane, so none does.
+const (
+	notify = `#{@spawn-notify} >/dev/null 2>&1`
+
+	// The status goes to a file first, which needs neither spawn's binary nor the server's socket.
+	leaveStatus = `echo #{@spawn-mark} #{?pane_dead_signal,signal #{pane_dead_signal},#{pane_dead_status}} >>#{@spawn-status}`
+	// By now another server may have the socket, and a pane of this id.
+	closeIfOurs = `tmux if-shell -F -t #{pane_id} "##{==:##{@spawn-mark},#{@spawn-mark}}" "kill-pane -t #{pane_id}"`
+	// The second report shows that the server has outlived the pane, as it would not have in a shutdown.
+	onDeath = `if-shell -F '#{@spawn-held}' '' { ` +
+		`run-shell -b '( ` + leaveStatus + `; ` + notify + ` || ` + closeIfOurs + ` ) 2>/dev/null || true' ; ` +
+		`run-shell -b -d 120 '` + notify + ` || true' }`
+
+	titleDigits = "#{s/[^0-9]//:pane_title}"
+	onTitle     = `if-shell -F '#{!=:` + titleDigits + `,#{@spawn-title}}' "run-shell -b '` + notify + ` || true'"`
+
+	// A session takes its own hooks and options with it, so this hook is global, in a slot of its own, and each
+	// session's command is a server option. That command fails on a server that is being killed, where no session was
+	// closed by choice; the hook then removes itself. It is an if-shell, whose job keeps a server with no sessions alive.
+	closedHook    = "session-closed[7629]"
+	closedOption  = "@spawn-closed-#{session_id}"
+	closedCommand = `#{E:##{@spawn-closed-#{hook_session}#}}`
+	onClosed      = `if-shell -F '` + closedCommand + `' { ` +
+		`if-shell 'set -- @spawn-closed-#{q:hook_session}; ` + closedCommand + `' '' 'set-hook -gu ` + closedHook + `' }`
+
+	// Before 3.6, a tmux built with utempter misses about one exit in twenty, and runs
+	// no hook until another child ends. This timer, which ends with the pane, gives it one.
+	reaper = `if-shell -F -t #{pane_id} '##{pane_dead}' 'run-shell -b true' ; ` +
+		`if-shell -F -t #{pane_id} '##{==:##{pane_id},#{pane_id}}' "run-shell -b -d 2 -t #{pane_id} -C '##{@spawn-reaper}'"`
+	needsReaper = "#{m:3.[2-5]*,#{version}}"
+)
+
+// watching returns the commands that make a pane spawn's, and override what in the user's configuration
+// would lose its exit status. id is the pane's, or "" for the current one. They start no reaper.
+func (t tmux) watching(id string, r Reports) [][]string {
+	noteClosed := fmt.Sprintf(`%s set-option -su "$1" && { echo %s %s >>%s; true; }`,
+		shellescape.Quote(t.program()), r.Mark, closedWord, shellescape.Quote(r.StatusFile))
+	commands := [][]string{
+		on(id, "set-option", "-p", "@spawn-mark", r.Mark),
+		on(id, "set-option", "-p", "@spawn-notify", r.Notify),
+		on(id, "set-option", "-p", "@spawn-status", shellescape.Quote(r.StatusFile)),
+		on(id, "set-option", "-p", "remain-on-exit", "on"),
+		on(id, "set-option", "-pq", "allow-set-title", "on"),
+		on(id, "set-hook", "-p", "pane-died", onDeath),
+		on(id, "set-option", "-s", closedOption, noteClosed),
+		{"set-hook", "-g", closedHook, onClosed},
+	}
+	if r.NotifyOnTitle {
+		commands = append(commands, on(id, "set-hook", "-p", "pane-title-changed", onTitle))
+	}
+	return commands
+}
+
+func reaping(id string) [][]string {
+	return [][]string{
+		on(id, "set-option", "-pF", "@spawn-reaper", reaper),
+		on(id, "if-shell", "-F", needsReaper, strings.Join(on(id, "run-shell", "-b", "-d", "1", "-C", "'#{@spawn-reaper}'"), " ")),
+	}
+}
+
+// on returns a command for the pane with this id, or for the current one.
+func on(id, command string, args ...string) []string {
+	if id == "" {
+		return slices.Concat([]string{command}, args)
+	}
+	return slices.Concat([]string{command, "-t", id}, args)
+}
+
+func (t tmux) adopt(ctx context.Context, p Pane, r Reports) (Pane, error) {
+	kept, err := t.do(ctx, on(p.ID, "display-message", "-p", "#{remain-on-exit}"))
+	if kept = strings.TrimSpace(kept); err != nil || p.Mark != "" || kept != "off" && kept != "0" {
+		return p, err
+	}
+	if _, err := t.do(ctx, slices.Concat(t.watching(p.ID, r), reaping(p.ID))...); err != nil {
+		return p, err
+	}
+	p.Mark = r.Mark
+	return p, nil
+}
+
+func (t tmux) acknowledgeTitle(ctx context.Context, p Pane) error {
+	_, err := t.do(ctx, when(p, isPane(p), fmt.Sprintf("set-option -pF -t %s @spawn-title '%s'", p.ID, titleDigits)))
+	return err
+}
