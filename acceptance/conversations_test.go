@@ -3,11 +3,13 @@
 package acceptance
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/spawn/spawn/internal/testbed"
 )
@@ -63,6 +65,7 @@ func TestRunningNameRefusesOtherFlags(t *testing.T) {
 func TestNewInstancesAreNumberedAndHaveTheirOwnConversations(t *testing.T) {
 	w := world(t)
 	w.Write(w.Config("cells", "lab.yaml"), "provider: claude\nsession_id: 6F1C2D3E-0000-4000-8000-000000000001\n")
+	converse(w, filepath.Join(w.Home, ".claude"), "6f1c2d3e-0000-4000-8000-000000000001")
 	testbed.Equal(t, "pinned id", w.Launch("lab").Conversation, "6f1c2d3e-0000-4000-8000-000000000001")
 	w.Spawn("lab", "--name", "thief").Exits(2, "lab's conversation")
 	w.Tmux("new-session", "-d", "-s", "lab-3")
@@ -108,4 +111,81 @@ func TestAntigravityIsFollowedByTheLockThatItHolds(t *testing.T) {
 	testbed.Must(t, os.Remove(database))
 	w.Spawn("restart", "lab").Exits(2, "--fresh")
 	testbed.Equal(t, "after the refusal", w.Status("lab").State.Over(), false)
+}
+
+func TestSessionIDMustExistAndBeFree(t *testing.T) {
+	const id = "6f1c2d3e-0000-4000-8000-000000000001"
+	w := world(t)
+	home := filepath.Join(w.Home, ".claude")
+	w.Write(w.Config("cells", "lab.yaml"), "provider: claude\nsession_id: "+id+"\n")
+	w.Spawn("lab").Exits(2, "lab.yaml:2", "no conversation "+id)
+
+	converse(w, home, id)
+	pid := w.Launch("other", "-p", "standin").PID
+	holdSince := func(since time.Time) {
+		w.Write(filepath.Join(home, "sessions", fmt.Sprint(pid, ".json")), fmt.Sprintf(`{"pid":%d,"sessionId":%q,"startedAt":%d}`, pid, id, since.UnixMilli()))
+	}
+	holdSince(time.Now())
+	w.Spawn("lab").Exits(2, fmt.Sprintf("open in another claude (pid %d)", pid))
+	if runtime.GOOS == "linux" {
+		holdSince(time.Now().Add(-time.Hour)) // by an earlier process with that pid
+		w.Spawn("lab", "--dry-run").OK("--resume")
+	}
+	w.Spawn("stop", "other").OK()
+	testbed.Equal(t, "conversation", w.Launch("lab").Conversation, id)
+}
+
+func TestPinnedConversationThatNeverHadAMessageRestarts(t *testing.T) {
+	w := world(t)
+	cell := w.Write(w.Config("cells", "lab.yaml"), "provider: claude\n")
+	id := w.Launch("lab").Conversation
+	w.Write(cell, "provider: claude\nsession_id: "+id+"\n")
+	for range 2 {
+		w.Spawn("restart", "lab").OK()
+		testbed.Contains(t, w.Report(w.Status("lab").PID).Line(), "--session-id "+id)
+	}
+}
+
+func TestRenamedFolderIsFollowedOnlyWhereTheCLICan(t *testing.T) {
+	w := world(t)
+	old, renamed := w.In("old").Dir, filepath.Join(w.Dir, "new")
+	id := w.Launch("cl", "-p", "claude", "-C", old).Conversation
+	converse(w.In("old"), filepath.Join(w.Home, ".claude"), id)
+	pid := w.Launch("gr", "-p", "grok", "-C", old).PID
+	w.Spawn("restart", "cl", "--cwd", w.Dir).Exits(2, "last ran in", "--fresh")
+
+	testbed.Must(t, os.Rename(old, renamed))
+	w.Spawn("restart", "cl").Exits(2, "--cwd")
+	w.Spawn("restart", "cl", "--cwd", renamed).OK()
+	testbed.Contains(t, w.Report(w.Status("cl").PID).Line(), "--resume "+id)
+	w.Spawn("restart", "gr", "--cwd", renamed).Exits(2, "only in the folder where it began", "--fresh")
+	testbed.Equal(t, "the refused agent's pid", w.Status("gr").PID, pid)
+}
+
+func TestConversationThatTheStoreLeavesInDoubtIsRefusedUntilOneIsChosen(t *testing.T) {
+	const cleared = "6f1c2d3e-0000-4000-8000-000000000002"
+	for _, choice := range []string{"known", "cleared"} {
+		t.Run(choice, func(t *testing.T) {
+			w := world(t)
+			known := w.Launch("lab", "-p", "claude").Conversation
+			folder := filepath.Dir(converse(w, filepath.Join(w.Home, ".claude"), known))
+			w.Write(filepath.Join(folder, cleared+".jsonl"), fmt.Sprintf("{\"agentName\":\"lab\"}\n{\"timestamp\":%q}\n", time.Now().Format(time.RFC3339Nano)))
+			w.KillServer()
+			w.Spawn("restore").Exits(2, known, cleared, "spawn init lab --provider claude --cwd "+w.Dir, "--fresh")
+
+			chosen := map[string]string{"cleared": cleared, "known": known}[choice]
+			w.Spawn("init", "lab", "--provider", "claude", "--cwd", w.Dir).OK()
+			cell := w.Config("cells", "lab.yaml")
+			w.Write(cell, w.Read(cell)+"session_id: "+chosen+"\n")
+			testbed.Contains(t, w.Report(w.Launch("lab").PID).Line(), "--resume "+chosen)
+		})
+	}
+}
+
+func TestClaudeIsFoundInItsLocalInstall(t *testing.T) {
+	w := world(t)
+	local := filepath.Join(w.Home, ".claude", "local", "claude")
+	testbed.Must(t, os.MkdirAll(filepath.Dir(local), 0o700))
+	testbed.Must(t, os.Rename(w.Path("bin", "claude"), local))
+	w.Spawn("-n", "lab", "-p", "claude", "--dry-run").OK(local)
 }

@@ -97,8 +97,20 @@ func (b Base) Locate(c Conversation) (string, error) {
 	if b.Spec.Store.Transcript == "" {
 		return "", errors.ErrUnsupported
 	}
-	return FindFile(c.Home, strings.NewReplacer("{id}", c.ID, "{id8}", fmt.Sprintf("%.8s", c.ID)).Replace(b.Spec.Store.Transcript)), nil
+	fill := strings.NewReplacer("{id}", c.ID, "{id8}", fmt.Sprintf("%.8s", c.ID))
+	for _, pattern := range slices.Concat([]string{b.Spec.Store.Transcript}, b.Spec.Store.Elsewhere) {
+		if found := FindFile(c.Home, fill.Replace(pattern)); found != "" {
+			return found, nil
+		}
+	}
+	return "", nil
 }
+
+// Trace reports that the CLI's store does not show where a run went.
+func (Base) Trace(Run) ([]Visit, error) { return nil, errors.ErrUnsupported }
+
+// Holders reports that the CLI does not show who has a conversation open.
+func (Base) Holders(Conversation) ([]Holder, error) { return nil, errors.ErrUnsupported }
 
 // Observe reports that the CLI has no signal beyond its title and screen.
 func (Base) Observe(Process) (Signal, error) { return Signal{}, errors.ErrUnsupported }

@@ -35,6 +35,11 @@ type Membrane interface {
 	// Read returns the events of a transcript from a byte offset on, or
 	// [errors.ErrUnsupported]. [ReadLines] does the work for a file of lines.
 	Read(path string, from int64) (Page, error)
+	// Trace searches the CLI's store for the conversations that a run may have been in, its last
+	// known one included, or returns [errors.ErrUnsupported]. Its time must not grow with the whole store.
+	Trace(Run) ([]Visit, error)
+	// Holders returns the processes that have a conversation open, or [errors.ErrUnsupported].
+	Holders(Conversation) ([]Holder, error)
 }
 
 // ErrSetting marks a request that the CLI cannot honour.

@@ -79,6 +79,15 @@ type Store struct {
 	// Transcript is a path under it, with {id} and "*", that exists if the conversation can be resumed.
 	// {id8} is the id's first eight characters.
 	Transcript string `json:"transcript,omitempty" yaml:"transcript"`
+	// Elsewhere lists more such paths, to try after it.
+	Elsewhere []string `json:"elsewhere,omitempty" yaml:"elsewhere"`
+	// Message and Rewind are for a CLI that cannot resume a transcript in which no message stands, and may delete it.
+	// Message is a regular expression for a line that holds a message, whose first group is the message's id.
+	Message string `json:"message,omitempty" yaml:"message"`
+	// Rewind is one for a line that takes back the message with that id, and all after it.
+	Rewind string `json:"rewind,omitempty" yaml:"rewind"`
+	// Portable means that the CLI resumes a conversation in the folder that it is given, wherever that began.
+	Portable bool `json:"portable,omitempty" yaml:"portable"`
 	// InTitle means that the terminal's title names the conversation, so that
 	// Observe should be called whenever the digits in it change.
 	InTitle bool `json:"in_title,omitempty" yaml:"in_title"`

@@ -48,6 +48,12 @@ func (s Spec) Validate() error {
 		check(name != "" && !strings.ContainsAny(name, "=* "), fmt.Sprintf("daemon.markers: %q is not the name of one variable", name))
 	}
 	check(s.Store.Transcript == "" || s.Store.Home != "" && strings.Contains(s.Store.Transcript, "{id"), "store: transcript needs {id}, and a home")
+	for _, pattern := range s.Store.Elsewhere {
+		check(s.Store.Transcript != "" && strings.Contains(pattern, "{id"), "store: elsewhere needs {id}, and a transcript")
+	}
+	if s.Store.Message+s.Store.Rewind != "" {
+		check(hasGroup(s.Store.Message) && hasGroup(s.Store.Rewind), "store: message and rewind must both be patterns with a group for the id")
+	}
 	for i, l := range s.NoAsk {
 		where := fmt.Sprintf("no_ask %d: ", i+1)
 		check(len(l.Flags)+len(l.Env) > 0, where+"needs flags or env")
@@ -67,6 +73,11 @@ func (s Spec) Validate() error {
 	}
 	check(!s.Input.Queues || s.Input.Box != "", "input.queues: needs input.box")
 	return errors.Join(problems...)
+}
+
+func hasGroup(pattern string) bool {
+	parsed, err := syntax.Parse(pattern, syntax.Perl)
+	return err == nil && parsed.MaxCap() > 0
 }
 
 func (a Args) validate(check func(bool, string)) {

@@ -17,7 +17,7 @@ import (
 type Caller struct {
 	Env      environ.List
 	Dir      string      // empty if it has been deleted
-	Self     string      // spawn's executable
+	Self     string      // spawn's executable, by a path that outlasts an upgrade if there is one
 	Lineage  []proc.Info // the calling process, and then its ancestors
 	Terminal Terminal
 	Origin   Origin
@@ -44,8 +44,12 @@ type Origin struct {
 func Capture() Caller {
 	dir, _ := os.Getwd()
 	self, _ := os.Executable() // without it a launch fails, and says so
+	env := os.Environ()
+	if len(os.Args) > 0 {
+		self = stablePath(self, os.Args[0], dir, env)
+	}
 	return Caller{
-		Env: os.Environ(), Dir: dir, Self: self, Lineage: proc.Lineage(os.Getpid()),
+		Env: env, Dir: dir, Self: self, Lineage: proc.Lineage(os.Getpid()),
 		Terminal: Terminal{
 			Input: term.IsTerminal(int(os.Stdin.Fd())), Output: term.IsTerminal(int(os.Stdout.Fd())),
 			Device: device(os.Stdin.Stat()), Legacy: inLegacyConsole(),

@@ -37,6 +37,7 @@ type wanted struct {
 	record.Conversation
 	adopted bool // it is the cell's session_id, which has not been acted on before
 	unknown bool // the last run had a conversation, and never showed which
+	notes   []string
 }
 
 // starter returns the standing instructions, or "".
@@ -48,28 +49,33 @@ func (c Choice) starter() string {
 }
 
 // wanted is the name's own conversation, or none. It is never "the latest".
-func (c Choice) wanted() wanted {
+func (p Planner) wanted(ctx context.Context, c Choice) (wanted, error) {
 	var pinned string
 	if c.Cell != nil {
 		pinned = c.Cell.SessionID
 	}
-	var last record.Conversation
-	if previous := c.previous(); previous != nil {
-		last = previous.Conversation
-	}
 	fresh := record.Conversation{Pinned: pinned, Starter: digest(c.starter())}
+	last := cmp.Or(c.previous(), &record.Record{})
+	// Once acted on, a session_id gives way to the record, which follows /clear.
+	newlyPinned := pinned != "" && pinned != last.Conversation.Pinned
+	want := wanted{Conversation: last.Conversation}
 	switch {
 	case c.Request.Fresh || c.Instance > 0:
-		return wanted{Conversation: fresh}
-	case pinned != "" && pinned != last.Pinned && pinned != last.ID:
-		// Once acted on, a session_id gives way to the record, which follows /clear.
+		return wanted{Conversation: fresh}, nil
+	case newlyPinned && pinned != want.ID:
 		fresh.ID = pinned
-		return wanted{Conversation: fresh, adopted: true}
-	case last.ID != "":
-		last.Pinned = pinned
-		return wanted{Conversation: last}
+		return wanted{Conversation: fresh, adopted: true}, nil
+	case !newlyPinned:
+		var err error
+		if want, err = p.catchUp(ctx, c, *last); err != nil {
+			return wanted{}, err
+		}
 	}
-	return wanted{Conversation: fresh, unknown: last.Used}
+	if want.ID == "" {
+		return wanted{Conversation: fresh, unknown: want.Used}, nil
+	}
+	want.Pinned, want.Earlier = pinned, nil
+	return want, nil
 }
 
 // home is the provider's own folder for one launch.
@@ -115,20 +121,27 @@ func (p Planner) openConversation(ctx context.Context, c Choice, want wanted, in
 	if want.ID == "" {
 		return c.newConversation(want), nil
 	}
-	if want.adopted {
-		if err := p.checkUnclaimed(c.Name, want.ID); err != nil {
-			return conversation{}, err
-		}
+	if err := p.checkFree(ctx, c, want); err != nil {
+		return conversation{}, err
 	}
 	path, exists, err := c.locate(ctx, want)
+	if err != nil {
+		return conversation{}, err
+	}
 	want.Transcript = path
+	discarded, err := c.discarded(want, exists)
 	takesID := len(c.Provider.Spec.Args.New) > 0
 	switch {
 	case err != nil:
 		return conversation{}, err
+	case want.adopted && (!exists || discarded):
+		return conversation{}, fault.New(fault.Usage, "%s: session_id: %s has no conversation %s to resume in %s; correct the id, or remove it to start a new one",
+			c.Cell.At("session_id"), c.Settings.Provider, want.ID, want.Home)
+	case discarded:
+		return c.replace(want), nil
 	case exists:
 		return c.resume(want), nil
-	case want.Used, want.adopted && !takesID:
+	case want.Used:
 		return conversation{}, fault.New(fault.Usage, "%s's conversation %s is not in %s; bring it back, or start a new one with --fresh", c.Name, want.ID, want.Home)
 	}
 	// It never had a message, so it starts again.
@@ -140,6 +153,20 @@ func (p Planner) openConversation(ctx context.Context, c Choice, want wanted, in
 	return conversation{Conversation: want.Conversation, opening: unnamed}, nil
 }
 
+// reviewConversation looks in the provider's folder on record, since the launch will not have this caller's variables.
+func (p Planner) reviewConversation(ctx context.Context, c Choice) error {
+	previous := c.previous()
+	if previous == nil || previous.Conversation.Home == "" {
+		return nil
+	}
+	want, err := p.wanted(ctx, c)
+	if err != nil {
+		return err
+	}
+	_, err = p.openConversation(ctx, c, want, home{dir: previous.Conversation.Home})
+	return err
+}
+
 func (c Choice) newConversation(want wanted) conversation {
 	opened := conversation{Conversation: want.Conversation, opening: unnamed}
 	if len(c.Provider.Spec.Args.New) > 0 && (c.Name != "" || c.Request.NeedsID) {
@@ -148,6 +175,28 @@ func (c Choice) newConversation(want wanted) conversation {
 	if want.unknown {
 		opened.notes = []string{fmt.Sprintf("%s did not show which conversation %s was in, so this is a new one", c.Settings.Provider, c.Name)}
 	}
+	return opened
+}
+
+// discarded reports that the CLI keeps no message of the conversation, and so will not resume it.
+func (c Choice) discarded(want wanted, exists bool) (bool, error) {
+	store := c.Provider.Spec.Store
+	switch {
+	case store.Message == "":
+		return false, nil
+	case !exists:
+		// A restart found it before it stopped the agent, so the CLI deleted it on its way out.
+		return want.Used && c.Running && c.Last.End != nil, nil
+	}
+	messages, err := transcript.Survey(want.Transcript, store)
+	// Having had a message and showing no trace of one, it is in a format that the patterns do not know.
+	return !messages.Standing && (messages.Rewound || !want.Used && !want.adopted), err
+}
+
+// replace starts a conversation under a new id, since the CLI may hold the old one to be taken.
+func (c Choice) replace(old wanted) conversation {
+	opened := c.newConversation(wanted{Conversation: record.Conversation{Starter: digest(c.starter()), Home: old.Home, HomeVar: old.HomeVar, Pinned: old.Pinned}})
+	opened.notes = []string{fmt.Sprintf("%s kept no message of %s's conversation, so this is a new one", c.Settings.Provider, c.Name)}
 	return opened
 }
 
@@ -170,15 +219,4 @@ func (c Choice) locate(ctx context.Context, want wanted) (path string, exists bo
 		return "", true, nil // with no way to look, trust the CLI to refuse an id that it does not know
 	}
 	return path, path != "", err
-}
-
-// checkUnclaimed keeps two names out of one conversation.
-func (p Planner) checkUnclaimed(name, id string) error {
-	records, _, err := p.Store.All()
-	for _, r := range records {
-		if r.Name != name && r.Conversation.ID == id && !r.FailedAtStart {
-			return fault.New(fault.Usage, "the cell's session_id is %s's conversation; use --fresh for one of %s's own, or `spawn rm %[1]s` first", r.Name, name)
-		}
-	}
-	return err
 }

@@ -52,13 +52,16 @@ func (p Planner) Plan(ctx context.Context, c Choice) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	want := c.wanted()
+	want, err := p.wanted(ctx, c)
+	if err != nil {
+		return Plan{}, err
+	}
 	home := p.chooseHome(c, want, p.environment(c, billing))
 	conversation, err := p.openConversation(ctx, c, want, home)
 	if err != nil {
 		return Plan{}, err
 	}
-	c.Notes = slices.Concat(c.Notes, billing.notes, home.notes, conversation.notes)
+	c.Notes = slices.Concat(c.Notes, billing.notes, want.notes, home.notes, conversation.notes)
 	return p.command(ctx, c, draft{mark: rand.Text(), billing: billing.passed, env: home.env, conversation: conversation})
 }
 
@@ -70,7 +73,9 @@ func (p Planner) command(ctx context.Context, c Choice, d draft) (Plan, error) {
 	var hook []string
 	if c.Name != "" {
 		hook = []string{p.Caller.Self, HookVerb, p.Store.Dir, p.Paths.ConfigHome, c.Name, d.mark}
-		req.Hook, req.FilesDir = shellescape.QuoteCommand(hook)+" conversation", p.Store.FilesDir(c.Name)
+		// It never fails, since an agent would take that as a reason to drop the user's prompt.
+		req.Hook = fmt.Sprintf("%s conversation || true >%s || true", shellescape.QuoteCommand(hook), shellescape.Quote(p.Store.MissedFile(c.Name, d.mark)))
+		req.FilesDir = p.Store.FilesDir(c.Name)
 	}
 	made, err := c.Provider.Membrane(ctx).Plan(req)
 	if err != nil {

@@ -3,6 +3,9 @@ package launch
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
+	"os"
 	"slices"
 
 	"github.com/spawn/spawn/internal/cell"
@@ -40,7 +43,7 @@ func (p Planner) Choose(ctx context.Context, src Sources) (Choice, error) {
 		return Choice{}, err
 	}
 	settings.Dir = place.Project
-	if err := src.checkSameAgent(settings.Provider, place.Dir); err != nil {
+	if err := src.checkSameAgent(chosen.Spec, place.Dir); err != nil {
 		return Choice{}, err
 	}
 	loosenings, err := p.classify(ctx, src, chosen.Spec, settings)
@@ -122,20 +125,30 @@ func (p Planner) provider(ctx context.Context, src Sources, name string) (*provi
 	return found, err
 }
 
-// checkSameAgent keeps a name from carrying its conversation to another provider or folder.
-func (s Sources) checkSameAgent(provider, dir string) error {
+// checkSameAgent keeps a name from carrying its conversation to another provider or folder, unless its own folder has moved.
+func (s Sources) checkSameAgent(spec membrane.Spec, dir string) error {
 	var was string
 	switch previous := s.previous(); {
 	case previous == nil, s.Request.Fresh:
 		return nil
-	case provider != previous.Settings.Provider:
+	case spec.Name != previous.Settings.Provider:
 		was = "under " + previous.Settings.Provider
-	case !samePath(dir, previous.Dir):
-		was = "in " + previous.Dir
-	default:
+	case samePath(dir, previous.Dir):
 		return nil
+	case !isGone(previous.Dir):
+		was = "in " + previous.Dir
+	case spec.Store.Portable, previous.Conversation.ID == "":
+		return nil
+	default:
+		return fault.New(fault.Usage, "%s resumes a conversation only in the folder where it began, and %s is gone; move the folder back, or add --fresh to start a new one in %s",
+			spec.Name, previous.Dir, dir)
 	}
 	return fault.New(fault.Usage, "%s last ran %s; add --fresh to start a new conversation under that name, or pick another name", s.Name, was)
+}
+
+func isGone(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // classify finds what in the user's settings loosens the agent's questions.
@@ -167,14 +180,16 @@ func (c Choice) request() membrane.Request {
 	return membrane.Request{Name: c.Name, Dir: c.Place.Dir, Model: s.Model, Mode: s.Mode, Sandbox: s.Sandbox, Args: s.Args}
 }
 
-// Review is Choose for a launch that somebody else will make. It also checks that the provider can honour the settings.
+// Review is Choose for a launch that somebody else will make. It also checks that the provider can honour the settings, and open the conversation.
 func (p Planner) Review(ctx context.Context, src Sources) (Choice, error) {
 	choice, err := p.Choose(ctx, src)
 	if err != nil {
 		return choice, err
 	}
-	_, err = choice.Provider.Membrane(ctx).Plan(choice.request())
-	return choice, asUsage(err)
+	if _, err := choice.Provider.Membrane(ctx).Plan(choice.request()); err != nil {
+		return choice, asUsage(err)
+	}
+	return choice, p.reviewConversation(ctx, choice)
 }
 
 // flagsOverCell are kept, so that a restart can put them over the cell as it is then.

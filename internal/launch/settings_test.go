@@ -266,7 +266,7 @@ func TestNameComesBackToItsOwnConversation(t *testing.T) {
 		"never shown":                  {situation{last: wasIn("beta", conversation{Used: true})}, "", "did not show which conversation"},
 		"past a failed start":          {situation{last: failedAtStart(settings{Provider: "beta"}, used), file: own}, "--resume own", ""},
 		"the cell's session_id":        {situation{last: used, cell: "session_id: pinned", file: pinned}, "--resume pinned", ""},
-		"a session_id that is new":     {situation{cell: "session_id: pinned"}, "--new pinned", ""},
+		"pinned, and never used":       {situation{last: wasIn("alpha", conversation{ID: "pinned", Pinned: "pinned"}), cell: "session_id: pinned"}, "--new pinned", ""},
 		"a session_id acts only once":  {situation{last: wasIn("alpha", conversation{ID: "own", Pinned: "pinned"}), cell: "session_id: pinned", file: own}, "--resume own", ""},
 		"in the home that it began in": {situation{last: wasIn("alpha", conversation{ID: "own", Used: true, Home: "work"}), file: "work/own.jsonl"}, "--resume own", "where its conversation is"},
 		"with another starter prompt":  {situation{last: wasIn("alpha", conversation{ID: "own", Starter: "old"}), file: own}, "--resume own", "starter prompt has changed"},
@@ -285,22 +285,25 @@ func TestNameComesBackToItsOwnConversation(t *testing.T) {
 
 func TestLaunchThatWouldSurpriseIsRefused(t *testing.T) {
 	elsewhere := &record.Record{Dir: "app", Settings: settings{Provider: "alpha"}}
+	renamed := &record.Record{Dir: "app", Settings: settings{Provider: "alpha"}, Conversation: record.Conversation{ID: "own"}}
 	for says, c := range map[string]struct {
 		situation
 		reason fault.Reason
 	}{
-		"there is no provider":          {situation{request: flags(settings{Provider: "gamma"})}, fault.Usage},
-		"lab.yaml:1: provider":          {situation{cell: "provider: gamma"}, fault.BadCell},
-		"absent is not installed":       {situation{config: "provider: absent"}, fault.NotInstalled},
-		"takes no model":                {situation{request: flags(settings{Provider: "shell", Model: "m"})}, fault.Usage},
-		"last ran under alpha":          {situation{last: billed(), request: flags(settings{Provider: "beta"})}, fault.Usage},
-		"last ran in":                   {situation{last: elsewhere, cell: "cwd: ~/."}, fault.Usage},
-		"app does not exist":            {situation{last: elsewhere}, fault.Usage},
-		"would pick a conversation":     {situation{cell: "args: [--resume, x]"}, fault.Usage},
-		"does not say how it is billed": {situation{cell: "model: m", env: []string{"KEY_A=1"}}, fault.BadCell},
-		"would be billed differently":   {situation{last: billed("KEY_A"), request: restart}, fault.Usage},
-		"conversation gone is not in":   {situation{last: wasIn("alpha", record.Conversation{ID: "gone", Used: true})}, fault.Usage},
-		"conversation pinned is not in": {situation{cell: "provider: beta\nsession_id: pinned"}, fault.Usage},
+		"there is no provider":              {situation{request: flags(settings{Provider: "gamma"})}, fault.Usage},
+		"lab.yaml:1: provider":              {situation{cell: "provider: gamma"}, fault.BadCell},
+		"absent is not installed":           {situation{config: "provider: absent"}, fault.NotInstalled},
+		"takes no model":                    {situation{request: flags(settings{Provider: "shell", Model: "m"})}, fault.Usage},
+		"last ran under alpha":              {situation{last: billed(), request: flags(settings{Provider: "beta"})}, fault.Usage},
+		"last ran in":                       {situation{last: elsewhere, cell: "cwd: ~/.", file: "app/still-there"}, fault.Usage},
+		"app does not exist":                {situation{last: elsewhere}, fault.Usage},
+		"would pick a conversation":         {situation{cell: "args: [--resume, x]"}, fault.Usage},
+		"does not say how it is billed":     {situation{cell: "model: m", env: []string{"KEY_A=1"}}, fault.BadCell},
+		"would be billed differently":       {situation{last: billed("KEY_A"), request: restart}, fault.Usage},
+		"conversation gone is not in":       {situation{last: wasIn("alpha", record.Conversation{ID: "gone", Used: true})}, fault.Usage},
+		"beta has no conversation pinned":   {situation{cell: "provider: beta\nsession_id: pinned"}, fault.Usage},
+		"alpha has no conversation pinned":  {situation{cell: "session_id: pinned"}, fault.Usage},
+		"only in the folder where it began": {situation{last: renamed, cell: "cwd: ~/."}, fault.Usage},
 	} {
 		t.Run(says, func(t *testing.T) {
 			if _, err := c.plan(t); !fault.Is(err, c.reason) || !strings.Contains(err.Error(), says) {

@@ -1,6 +1,10 @@
 package record
 
-import "github.com/spawn/spawn/internal/cell"
+import (
+	"slices"
+
+	"github.com/spawn/spawn/internal/cell"
+)
 
 // Conversation is the one that a name comes back to.
 type Conversation struct {
@@ -8,6 +12,8 @@ type Conversation struct {
 	Used       bool   `json:"used,omitempty"` // it has had a message
 	Transcript string `json:"transcript,omitempty"`
 	Starter    string `json:"starter,omitempty"` // a digest of the starter prompt that it began with
+
+	Earlier []string `json:"earlier,omitempty"` // those that this run has been seen to leave, oldest first
 
 	Home    string `json:"home,omitempty"`     // the provider's own folder
 	HomeVar string `json:"home_var,omitempty"` // the value of the variable that moved it there
@@ -20,6 +26,24 @@ func (r *Record) Follow(id string) {
 		if c.ID != "" {
 			c.Used, c.Starter = false, r.Run.Starter
 		}
+		if c.ID != "" && c.Home != "" { // the list is for a search of that folder
+			c.Earlier = withEarlier(c.Earlier, c.ID)
+		}
 		c.ID, c.Transcript, r.Run.Offset = id, "", 0
 	}
 }
+
+// withEarlier returns a new list. Of a long one it keeps the latest ids, and the first, by which a store may know the run.
+func withEarlier(ids []string, id string) []string {
+	const most = 32
+	if slices.Contains(ids, id) {
+		return ids
+	}
+	if len(ids) >= most {
+		return slices.Concat(ids[:1], ids[2:], []string{id})
+	}
+	return slices.Concat(ids, []string{id})
+}
+
+// MissedFile is made by a run's hook when it cannot report. It is empty, so that a full disk has room for it.
+func (s Store) MissedFile(name, mark string) string { return s.path(name, "missed-"+mark) }

@@ -212,5 +212,10 @@ func (s subject) absent() error {
 	if transcript != "" || signal.Status != "" || signal.Conversation != "" || len(page.Events) > 0 {
 		return fmt.Errorf("with nothing there it found the transcript %q, the signal %+v and %d events", transcript, signal, len(page.Events))
 	}
-	return errors.Join(supported(locateErr), supported(observeErr), supported(readErr))
+	visits, traceErr := s.Trace(membrane.Run{Home: s.dir, Dir: s.dir})
+	holders, holdersErr := s.Holders(membrane.Conversation{ID: id, Home: s.dir, Dir: s.dir})
+	if len(visits)+len(holders) > 0 {
+		return fmt.Errorf("with nothing there it found the visits %+v and the holders %+v", visits, holders)
+	}
+	return errors.Join(supported(locateErr), supported(observeErr), supported(readErr), supported(traceErr), supported(holdersErr))
 }

@@ -103,7 +103,7 @@ func (b bound) NewConversation(w membrane.Workspace) (string, error) {
 
 // Locate calls the plugin's.
 func (b bound) Locate(conv membrane.Conversation) (string, error) {
-	path, err := call(b, callTimeout, wire.MembraneClient.Locate, &wire.Conversation{Id: conv.ID, Home: []byte(conv.Home), Dir: []byte(conv.Dir), Expected: conv.Expected})
+	path, err := call(b, callTimeout, wire.MembraneClient.Locate, conversationToWire(conv))
 	return string(path.Text), err
 }
 
@@ -123,4 +123,31 @@ func (b bound) Read(path string, from int64) (membrane.Page, error) {
 		page.Events = append(page.Events, membrane.Event{Kind: membrane.EventKind(event.Kind), Text: string(event.Text)})
 	}
 	return page, err
+}
+
+// Trace calls the plugin's.
+func (b bound) Trace(r membrane.Run) ([]membrane.Visit, error) {
+	sent, err := call(b, callTimeout, wire.MembraneClient.Trace, &wire.Run{
+		Name: r.Name, Env: toWire(r.Env), Home: []byte(r.Home), Dir: []byte(r.Dir),
+		StartedUnixMicro: r.Started.UnixMicro(), EndedUnixMicro: r.Ended.UnixMicro(), Conversation: r.Conversation, Earlier: r.Earlier,
+	})
+	var visits []membrane.Visit
+	for _, v := range sent.Visits {
+		visits = append(visits, membrane.Visit{Conversation: v.Conversation, At: time.UnixMicro(v.AtUnixMicro), Certainty: membrane.Certainty(v.Certainty)})
+	}
+	return visits, err
+}
+
+// Holders calls the plugin's.
+func (b bound) Holders(conv membrane.Conversation) ([]membrane.Holder, error) {
+	sent, err := call(b, callTimeout, wire.MembraneClient.Holders, conversationToWire(conv))
+	var holders []membrane.Holder
+	for _, h := range sent.Holders {
+		holders = append(holders, membrane.Holder{PID: int(h.Pid), Since: time.UnixMicro(h.SinceUnixMicro)})
+	}
+	return holders, err
+}
+
+func conversationToWire(c membrane.Conversation) *wire.Conversation {
+	return &wire.Conversation{Id: c.ID, Home: []byte(c.Home), Dir: []byte(c.Dir), Expected: c.Expected}
 }

@@ -95,7 +95,7 @@ func (s server) NewConversation(_ context.Context, w *wire.Workspace) (*wire.Tex
 }
 
 func (s server) Locate(_ context.Context, c *wire.Conversation) (*wire.Text, error) {
-	path, err := s.m.Locate(membrane.Conversation{ID: c.Id, Home: string(c.Home), Dir: string(c.Dir), Expected: c.Expected})
+	path, err := s.m.Locate(conversationFromWire(c))
 	return &wire.Text{Text: []byte(path)}, sendable(err)
 }
 
@@ -113,4 +113,29 @@ func (s server) Read(_ context.Context, c *wire.Cursor) (*wire.Page, error) {
 		sent.Events = append(sent.Events, &wire.Page_Event{Kind: string(event.Kind), Text: []byte(event.Text)})
 	}
 	return sent, sendable(err)
+}
+
+func (s server) Trace(_ context.Context, r *wire.Run) (*wire.Visits, error) {
+	visits, err := s.m.Trace(membrane.Run{
+		Name: r.Name, Env: fromWire(r.Env), Home: string(r.Home), Dir: string(r.Dir),
+		Started: time.UnixMicro(r.StartedUnixMicro), Ended: time.UnixMicro(r.EndedUnixMicro), Conversation: r.Conversation, Earlier: r.Earlier,
+	})
+	sent := &wire.Visits{}
+	for _, v := range visits {
+		sent.Visits = append(sent.Visits, &wire.Visits_Visit{Conversation: v.Conversation, AtUnixMicro: v.At.UnixMicro(), Certainty: string(v.Certainty)})
+	}
+	return sent, sendable(err)
+}
+
+func (s server) Holders(_ context.Context, c *wire.Conversation) (*wire.HolderList, error) {
+	holders, err := s.m.Holders(conversationFromWire(c))
+	sent := &wire.HolderList{}
+	for _, h := range holders {
+		sent.Holders = append(sent.Holders, &wire.HolderList_Holder{Pid: int64(h.PID), SinceUnixMicro: h.Since.UnixMicro()})
+	}
+	return sent, sendable(err)
+}
+
+func conversationFromWire(c *wire.Conversation) membrane.Conversation {
+	return membrane.Conversation{ID: c.Id, Home: string(c.Home), Dir: string(c.Dir), Expected: c.Expected}
 }

@@ -15,10 +15,20 @@ const (
 	notBypassed = `(?m)^  \S+ (manual mode|plan mode|accept edits|auto mode|don't ask) on`
 )
 
+// With no login, the status file still says idle. A notice is set to the right, over the box or under it.
+const (
+	loginFailed   = `^  ⎿[ \x{a0}]+Not logged in · Please run /login(?:\n.*security unlock-keychain.*)?`
+	loginInFooter = `^─+\n(?: .*\n)? .*Not logged in · .*(?:\n .*)?\z`
+	loginOverBox  = `^ {8,}Not logged in · .*\n` + boxAndFooter
+	notice        = ` {4}.*\n`
+	boxAndFooter  = `─.*\n❯.*\n─+(?:\n .*){1,2}\z`
+	notLoggedIn   = "Not logged in; attach, and run /login"
+)
+
 var spec = membrane.Spec{
 	Name:        "claude",
 	Binary:      "claude",
-	InstallDirs: []string{".local/bin"},
+	InstallDirs: []string{".local/bin", ".claude/local"},
 	Install:     "npm install -g @anthropic-ai/claude-code",
 	Args: membrane.Args{
 		New:            []string{"--session-id", "{id}"},
@@ -61,10 +71,12 @@ var spec = membrane.Spec{
 	Companions: []string{"GIT_EDITOR=true"},
 	// The first `claude --bg` starts it. A job's terminal host can outlive it, and a job's tool calls have only the second marker.
 	Daemon: membrane.Daemon{Args: [][]string{{"daemon", "run"}, {"--bg-pty-host"}}, Markers: []string{"CLAUDE_BG_BACKEND", "CLAUDE_JOB_DIR"}},
-	Store:  membrane.Store{Env: "CLAUDE_CONFIG_DIR", Home: ".claude", Transcript: "projects/*/{id}.jsonl"},
+	Store:  membrane.Store{Env: "CLAUDE_CONFIG_DIR", Home: ".claude", Transcript: "projects/*/{id}.jsonl", Portable: true},
 	// The status file was right at every check. The screen says what is asked, and covers
 	// start-up, when there is no file. A dialog is indented by one space, and a conversation by two.
 	Rules: []membrane.Rule{
+		{State: membrane.Blocked, Status: `^(idle)?$`, Screen: loginFailed + `\n+(?:` + notice + `)?` + boxAndFooter, Lines: 8, Detail: notLoggedIn},
+		{State: membrane.Blocked, Status: `^(idle)?$`, Screen: loginInFooter + `|` + loginOverBox, Lines: 6, Detail: notLoggedIn},
 		{State: membrane.Idle, Status: `^(idle|shell)$`},
 		{State: membrane.Working, Status: `^busy$`},
 		{

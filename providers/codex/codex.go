@@ -65,7 +65,7 @@ var spec = membrane.Spec{
 		"CODEX_PERMISSION_PROFILE", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED",
 	},
 	Companions: []string{"NO_COLOR=1", "PAGER=cat"},
-	Store:      membrane.Store{Env: "CODEX_HOME", Home: ".codex", Transcript: "sessions/*/*/*/rollout-*-{id}.jsonl", InTitle: true},
+	Store:      membrane.Store{Env: "CODEX_HOME", Home: ".codex", Transcript: "sessions/*/*/*/rollout-*-{id}.jsonl", Portable: true, InTitle: true},
 	// A dialog's hint is the last line of the screen, where the footer is otherwise.
 	Rules: []membrane.Rule{
 		{

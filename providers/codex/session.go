@@ -1,10 +1,13 @@
 package codex
 
 import (
+	"errors"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/google/uuid"
 
 	"github.com/spawn/spawn/membrane"
@@ -26,13 +29,26 @@ func (Codex) Observe(p membrane.Process) (membrane.Signal, error) {
 	return membrane.Signal{}, nil
 }
 
+// Holders tries the lock that codex keeps on each open thread. It does not say whose that is.
+func (Codex) Holders(conv membrane.Conversation) ([]membrane.Holder, error) {
+	lock := flock.New(filepath.Join(conv.Home, "thread-writer-locks", conv.ID+".lock"), flock.SetFlag(os.O_RDONLY))
+	switch free, err := lock.TryRLock(); {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case free:
+		return nil, lock.Unlock()
+	}
+	return []membrane.Holder{{}}, nil
+}
+
 // Locate tries the days around the time in the id, which hold it in any time zone.
 func (c Codex) Locate(conv membrane.Conversation) (string, error) {
-	id, err := uuid.Parse(conv.ID)
-	if err != nil || id.Version() != 7 {
+	made := timeOf(conv.ID)
+	if made.IsZero() {
 		return c.Base.Locate(conv)
 	}
-	made := time.Unix(id.Time().UnixTime())
 	for _, days := range []int{0, -1, 1} {
 		day := made.AddDate(0, 0, days).Format("2006/01/02")
 		if found := membrane.FindFile(conv.Home, "sessions/"+day+"/rollout-*-"+conv.ID+".jsonl"); found != "" {

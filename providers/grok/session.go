@@ -1,18 +1,40 @@
 package grok
 
 import (
-	"bytes"
 	"encoding/json"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spawn/spawn/membrane"
 )
+
+const activeList = "active_sessions.json"
+
+type activeSession struct {
+	ID     string    `json:"session_id"`
+	PID    int       `json:"pid"`
+	Opened time.Time `json:"opened_at"`
+}
+
+func activeSessions(home string) (sessions []activeSession) {
+	data, _ := os.ReadFile(filepath.Join(home, activeList))
+	_ = json.Unmarshal(data, &sessions) // a missing or half-written list names no session
+	return sessions
+}
+
+// Holders reads the list of active sessions.
+func (Grok) Holders(c membrane.Conversation) (holders []membrane.Holder, _ error) {
+	for _, session := range activeSessions(c.Home) {
+		if session.ID == c.ID && session.PID != 0 {
+			holders = append(holders, membrane.Holder{PID: session.PID, Since: session.Opened})
+		}
+	}
+	return holders, nil
+}
 
 // Observe names the session that a process has open, or had when it ended.
 func (Grok) Observe(p membrane.Process) (membrane.Signal, error) {
@@ -20,16 +42,9 @@ func (Grok) Observe(p membrane.Process) (membrane.Signal, error) {
 		id, err := lastLogged(p)
 		return membrane.Signal{Conversation: id}, err
 	}
-	signal := membrane.Signal{File: filepath.Join(p.Home, "active_sessions.json")}
-	var sessions []struct {
-		ID     string    `json:"session_id"`
-		PID    int       `json:"pid"`
-		Opened time.Time `json:"opened_at"`
-	}
-	data, _ := os.ReadFile(signal.File)
-	_ = json.Unmarshal(data, &sessions) // a missing or half-written list names no session
+	signal := membrane.Signal{File: filepath.Join(p.Home, activeList)}
 	latest := p.Started
-	for _, session := range sessions {
+	for _, session := range activeSessions(p.Home) {
 		if session.PID == p.PID && !session.Opened.Before(latest) {
 			signal.Status, signal.Conversation, latest = "open", session.ID, session.Opened
 		}
@@ -39,27 +54,30 @@ func (Grok) Observe(p membrane.Process) (membrane.Signal, error) {
 
 // lastLogged reads grok's log, since a hang-up takes the process off the list of active
 // sessions, and grok takes a hook only at the price of its default profile.
-func lastLogged(p membrane.Process) (id string, err error) {
-	pid := []byte(`"pid":` + strconv.Itoa(p.PID) + `,`)
-	parse := func(line []byte) (membrane.EventKind, string) {
+func lastLogged(p membrane.Process) (string, error) {
+	const disorder = time.Minute // several processes write to the log
+	for line, err := range membrane.LinesBackward(filepath.Join(p.Home, "logs", "unified.jsonl")) {
+		if err != nil {
+			return "", err
+		}
 		var entry struct {
 			TS       time.Time
+			PID      int
 			SID, Msg string
 		}
-		if bytes.Contains(line, pid) && json.Unmarshal(line, &entry) == nil && entry.SID != "" && entry.TS.After(p.Started) &&
-			slices.Contains([]string{"session.create.done", "session.load.done", "prompt.acp_send.start"}, entry.Msg) {
-			id = entry.SID
+		switch {
+		case json.Unmarshal(line, &entry) != nil, entry.TS.IsZero():
+		case entry.TS.Before(p.Started.Add(-disorder)):
+			return "", nil
+		case entry.PID == p.PID && entry.SID != "" && entry.TS.After(p.Started) && slices.Contains(inSession, entry.Msg):
+			return entry.SID, nil
 		}
-		return "", ""
 	}
-	for from := int64(0); ; {
-		page, err := membrane.ReadLines(filepath.Join(p.Home, "logs", "unified.jsonl"), from, parse)
-		if err != nil || page.Next == from {
-			return id, err
-		}
-		from = page.Next
-	}
+	return "", nil
 }
+
+// inSession are the log's messages that show which session is in front.
+var inSession = []string{"session.create.done", "session.load.done", "prompt.acp_send.start"}
 
 // Locate goes straight to the project's folder, and searches the others only when it must.
 func (g Grok) Locate(c membrane.Conversation) (string, error) {

@@ -20,7 +20,13 @@ no_ask:
   - {flags: [--policy, --admin-policy], value: .}
   - {flags: [--skip-trust], env: [GEMINI_CLI_TRUST_WORKSPACE]}
 billing: [GEMINI_API_KEY, GOOGLE_API_KEY, GOOGLE_GEMINI_BASE_URL, GOOGLE_GENAI_USE_VERTEXAI]
-store: {home: .gemini, transcript: "tmp/*/chats/session-*-{id8}.jsonl"}
+store:
+  home: .gemini
+  transcript: "tmp/*/chats/session-*-{id8}.jsonl"
+  elsewhere: ["../.cache/.gemini/tmp/*/chats/session-*-{id8}.jsonl"] # under macOS's sandbox
+  # It takes back a turn that has failed, and does not count commands or its own <context> as messages.
+  message: '^\{"id":"([^"]+)","timestamp":"[^"]+","type":"(?:gemini"|user","content":\[\{"text":"[^</?])'
+  rewind: '^\{"\$rewindTo":"([^"]+)"'
 # The title says Ready at a start-up dialog too, so a framed dialog at the foot of the screen comes first.
 rules:
   - state: blocked

@@ -906,6 +906,194 @@ func (x *Page) GetNext() int64 {
 	return 0
 }
 
+type Run struct {
+	state            protoimpl.MessageState `protogen:"open.v1"`
+	Name             string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Env              [][]byte               `protobuf:"bytes,2,rep,name=env,proto3" json:"env,omitempty"`
+	Home             []byte                 `protobuf:"bytes,3,opt,name=home,proto3" json:"home,omitempty"`
+	Dir              []byte                 `protobuf:"bytes,4,opt,name=dir,proto3" json:"dir,omitempty"`
+	StartedUnixMicro int64                  `protobuf:"varint,5,opt,name=started_unix_micro,json=startedUnixMicro,proto3" json:"started_unix_micro,omitempty"`
+	EndedUnixMicro   int64                  `protobuf:"varint,6,opt,name=ended_unix_micro,json=endedUnixMicro,proto3" json:"ended_unix_micro,omitempty"`
+	Conversation     string                 `protobuf:"bytes,7,opt,name=conversation,proto3" json:"conversation,omitempty"`
+	Earlier          []string               `protobuf:"bytes,8,rep,name=earlier,proto3" json:"earlier,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *Run) Reset() {
+	*x = Run{}
+	mi := &file_membrane_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Run) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Run) ProtoMessage() {}
+
+func (x *Run) ProtoReflect() protoreflect.Message {
+	mi := &file_membrane_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Run.ProtoReflect.Descriptor instead.
+func (*Run) Descriptor() ([]byte, []int) {
+	return file_membrane_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Run) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Run) GetEnv() [][]byte {
+	if x != nil {
+		return x.Env
+	}
+	return nil
+}
+
+func (x *Run) GetHome() []byte {
+	if x != nil {
+		return x.Home
+	}
+	return nil
+}
+
+func (x *Run) GetDir() []byte {
+	if x != nil {
+		return x.Dir
+	}
+	return nil
+}
+
+func (x *Run) GetStartedUnixMicro() int64 {
+	if x != nil {
+		return x.StartedUnixMicro
+	}
+	return 0
+}
+
+func (x *Run) GetEndedUnixMicro() int64 {
+	if x != nil {
+		return x.EndedUnixMicro
+	}
+	return 0
+}
+
+func (x *Run) GetConversation() string {
+	if x != nil {
+		return x.Conversation
+	}
+	return ""
+}
+
+func (x *Run) GetEarlier() []string {
+	if x != nil {
+		return x.Earlier
+	}
+	return nil
+}
+
+type Visits struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Visits        []*Visits_Visit        `protobuf:"bytes,1,rep,name=visits,proto3" json:"visits,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Visits) Reset() {
+	*x = Visits{}
+	mi := &file_membrane_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Visits) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Visits) ProtoMessage() {}
+
+func (x *Visits) ProtoReflect() protoreflect.Message {
+	mi := &file_membrane_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Visits.ProtoReflect.Descriptor instead.
+func (*Visits) Descriptor() ([]byte, []int) {
+	return file_membrane_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Visits) GetVisits() []*Visits_Visit {
+	if x != nil {
+		return x.Visits
+	}
+	return nil
+}
+
+type HolderList struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Holders       []*HolderList_Holder   `protobuf:"bytes,1,rep,name=holders,proto3" json:"holders,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HolderList) Reset() {
+	*x = HolderList{}
+	mi := &file_membrane_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HolderList) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HolderList) ProtoMessage() {}
+
+func (x *HolderList) ProtoReflect() protoreflect.Message {
+	mi := &file_membrane_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HolderList.ProtoReflect.Descriptor instead.
+func (*HolderList) Descriptor() ([]byte, []int) {
+	return file_membrane_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *HolderList) GetHolders() []*HolderList_Holder {
+	if x != nil {
+		return x.Holders
+	}
+	return nil
+}
+
 type Page_Event struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Kind          string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
@@ -916,7 +1104,7 @@ type Page_Event struct {
 
 func (x *Page_Event) Reset() {
 	*x = Page_Event{}
-	mi := &file_membrane_proto_msgTypes[14]
+	mi := &file_membrane_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -928,7 +1116,7 @@ func (x *Page_Event) String() string {
 func (*Page_Event) ProtoMessage() {}
 
 func (x *Page_Event) ProtoReflect() protoreflect.Message {
-	mi := &file_membrane_proto_msgTypes[14]
+	mi := &file_membrane_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -956,6 +1144,118 @@ func (x *Page_Event) GetText() []byte {
 		return x.Text
 	}
 	return nil
+}
+
+type Visits_Visit struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Conversation  string                 `protobuf:"bytes,1,opt,name=conversation,proto3" json:"conversation,omitempty"`
+	AtUnixMicro   int64                  `protobuf:"varint,2,opt,name=at_unix_micro,json=atUnixMicro,proto3" json:"at_unix_micro,omitempty"`
+	Certainty     string                 `protobuf:"bytes,3,opt,name=certainty,proto3" json:"certainty,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Visits_Visit) Reset() {
+	*x = Visits_Visit{}
+	mi := &file_membrane_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Visits_Visit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Visits_Visit) ProtoMessage() {}
+
+func (x *Visits_Visit) ProtoReflect() protoreflect.Message {
+	mi := &file_membrane_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Visits_Visit.ProtoReflect.Descriptor instead.
+func (*Visits_Visit) Descriptor() ([]byte, []int) {
+	return file_membrane_proto_rawDescGZIP(), []int{14, 0}
+}
+
+func (x *Visits_Visit) GetConversation() string {
+	if x != nil {
+		return x.Conversation
+	}
+	return ""
+}
+
+func (x *Visits_Visit) GetAtUnixMicro() int64 {
+	if x != nil {
+		return x.AtUnixMicro
+	}
+	return 0
+}
+
+func (x *Visits_Visit) GetCertainty() string {
+	if x != nil {
+		return x.Certainty
+	}
+	return ""
+}
+
+type HolderList_Holder struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Pid            int64                  `protobuf:"varint,1,opt,name=pid,proto3" json:"pid,omitempty"`
+	SinceUnixMicro int64                  `protobuf:"varint,2,opt,name=since_unix_micro,json=sinceUnixMicro,proto3" json:"since_unix_micro,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *HolderList_Holder) Reset() {
+	*x = HolderList_Holder{}
+	mi := &file_membrane_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HolderList_Holder) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HolderList_Holder) ProtoMessage() {}
+
+func (x *HolderList_Holder) ProtoReflect() protoreflect.Message {
+	mi := &file_membrane_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HolderList_Holder.ProtoReflect.Descriptor instead.
+func (*HolderList_Holder) Descriptor() ([]byte, []int) {
+	return file_membrane_proto_rawDescGZIP(), []int{15, 0}
+}
+
+func (x *HolderList_Holder) GetPid() int64 {
+	if x != nil {
+		return x.Pid
+	}
+	return 0
+}
+
+func (x *HolderList_Holder) GetSinceUnixMicro() int64 {
+	if x != nil {
+		return x.SinceUnixMicro
+	}
+	return 0
 }
 
 var File_membrane_proto protoreflect.FileDescriptor
@@ -1035,7 +1335,28 @@ const file_membrane_proto_rawDesc = "" +
 	"\x04next\x18\x02 \x01(\x03R\x04next\x1a/\n" +
 	"\x05Event\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\fR\x04text2\xe1\x03\n" +
+	"\x04text\x18\x02 \x01(\fR\x04text\"\xe7\x01\n" +
+	"\x03Run\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
+	"\x03env\x18\x02 \x03(\fR\x03env\x12\x12\n" +
+	"\x04home\x18\x03 \x01(\fR\x04home\x12\x10\n" +
+	"\x03dir\x18\x04 \x01(\fR\x03dir\x12,\n" +
+	"\x12started_unix_micro\x18\x05 \x01(\x03R\x10startedUnixMicro\x12(\n" +
+	"\x10ended_unix_micro\x18\x06 \x01(\x03R\x0eendedUnixMicro\x12\"\n" +
+	"\fconversation\x18\a \x01(\tR\fconversation\x12\x18\n" +
+	"\aearlier\x18\b \x03(\tR\aearlier\"\xb0\x01\n" +
+	"\x06Visits\x127\n" +
+	"\x06visits\x18\x01 \x03(\v2\x1f.spawn.membrane.v1.Visits.VisitR\x06visits\x1am\n" +
+	"\x05Visit\x12\"\n" +
+	"\fconversation\x18\x01 \x01(\tR\fconversation\x12\"\n" +
+	"\rat_unix_micro\x18\x02 \x01(\x03R\vatUnixMicro\x12\x1c\n" +
+	"\tcertainty\x18\x03 \x01(\tR\tcertainty\"\x92\x01\n" +
+	"\n" +
+	"HolderList\x12>\n" +
+	"\aholders\x18\x01 \x03(\v2$.spawn.membrane.v1.HolderList.HolderR\aholders\x1aD\n" +
+	"\x06Holder\x12\x10\n" +
+	"\x03pid\x18\x01 \x01(\x03R\x03pid\x12(\n" +
+	"\x10since_unix_micro\x18\x02 \x01(\x03R\x0esinceUnixMicro2\xe8\x04\n" +
 	"\bMembrane\x12D\n" +
 	"\bDescribe\x12\x18.spawn.membrane.v1.Empty\x1a\x1e.spawn.membrane.v1.Description\x12>\n" +
 	"\x04Plan\x12\x1a.spawn.membrane.v1.Request\x1a\x1a.spawn.membrane.v1.Command\x12C\n" +
@@ -1043,7 +1364,9 @@ const file_membrane_proto_rawDesc = "" +
 	"\x0fNewConversation\x12\x1c.spawn.membrane.v1.Workspace\x1a\x17.spawn.membrane.v1.Text\x12B\n" +
 	"\x06Locate\x12\x1f.spawn.membrane.v1.Conversation\x1a\x17.spawn.membrane.v1.Text\x12@\n" +
 	"\aObserve\x12\x1a.spawn.membrane.v1.Process\x1a\x19.spawn.membrane.v1.Signal\x12:\n" +
-	"\x04Read\x12\x19.spawn.membrane.v1.Cursor\x1a\x17.spawn.membrane.v1.PageB>Z<github.com/spawn/spawn/membrane/plugin/internal/wireb\x06proto3"
+	"\x04Read\x12\x19.spawn.membrane.v1.Cursor\x1a\x17.spawn.membrane.v1.Page\x12:\n" +
+	"\x05Trace\x12\x16.spawn.membrane.v1.Run\x1a\x19.spawn.membrane.v1.Visits\x12I\n" +
+	"\aHolders\x12\x1f.spawn.membrane.v1.Conversation\x1a\x1d.spawn.membrane.v1.HolderListB>Z<github.com/spawn/spawn/membrane/plugin/internal/wireb\x06proto3"
 
 var (
 	file_membrane_proto_rawDescOnce sync.Once
@@ -1057,46 +1380,57 @@ func file_membrane_proto_rawDescGZIP() []byte {
 	return file_membrane_proto_rawDescData
 }
 
-var file_membrane_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_membrane_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_membrane_proto_goTypes = []any{
-	(*Empty)(nil),        // 0: spawn.membrane.v1.Empty
-	(*Text)(nil),         // 1: spawn.membrane.v1.Text
-	(*Description)(nil),  // 2: spawn.membrane.v1.Description
-	(*Request)(nil),      // 3: spawn.membrane.v1.Request
-	(*Command)(nil),      // 4: spawn.membrane.v1.Command
-	(*Situation)(nil),    // 5: spawn.membrane.v1.Situation
-	(*Route)(nil),        // 6: spawn.membrane.v1.Route
-	(*Workspace)(nil),    // 7: spawn.membrane.v1.Workspace
-	(*Conversation)(nil), // 8: spawn.membrane.v1.Conversation
-	(*Process)(nil),      // 9: spawn.membrane.v1.Process
-	(*Signal)(nil),       // 10: spawn.membrane.v1.Signal
-	(*Cursor)(nil),       // 11: spawn.membrane.v1.Cursor
-	(*Page)(nil),         // 12: spawn.membrane.v1.Page
-	nil,                  // 13: spawn.membrane.v1.Command.FilesEntry
-	(*Page_Event)(nil),   // 14: spawn.membrane.v1.Page.Event
+	(*Empty)(nil),             // 0: spawn.membrane.v1.Empty
+	(*Text)(nil),              // 1: spawn.membrane.v1.Text
+	(*Description)(nil),       // 2: spawn.membrane.v1.Description
+	(*Request)(nil),           // 3: spawn.membrane.v1.Request
+	(*Command)(nil),           // 4: spawn.membrane.v1.Command
+	(*Situation)(nil),         // 5: spawn.membrane.v1.Situation
+	(*Route)(nil),             // 6: spawn.membrane.v1.Route
+	(*Workspace)(nil),         // 7: spawn.membrane.v1.Workspace
+	(*Conversation)(nil),      // 8: spawn.membrane.v1.Conversation
+	(*Process)(nil),           // 9: spawn.membrane.v1.Process
+	(*Signal)(nil),            // 10: spawn.membrane.v1.Signal
+	(*Cursor)(nil),            // 11: spawn.membrane.v1.Cursor
+	(*Page)(nil),              // 12: spawn.membrane.v1.Page
+	(*Run)(nil),               // 13: spawn.membrane.v1.Run
+	(*Visits)(nil),            // 14: spawn.membrane.v1.Visits
+	(*HolderList)(nil),        // 15: spawn.membrane.v1.HolderList
+	nil,                       // 16: spawn.membrane.v1.Command.FilesEntry
+	(*Page_Event)(nil),        // 17: spawn.membrane.v1.Page.Event
+	(*Visits_Visit)(nil),      // 18: spawn.membrane.v1.Visits.Visit
+	(*HolderList_Holder)(nil), // 19: spawn.membrane.v1.HolderList.Holder
 }
 var file_membrane_proto_depIdxs = []int32{
-	13, // 0: spawn.membrane.v1.Command.files:type_name -> spawn.membrane.v1.Command.FilesEntry
-	14, // 1: spawn.membrane.v1.Page.events:type_name -> spawn.membrane.v1.Page.Event
-	0,  // 2: spawn.membrane.v1.Membrane.Describe:input_type -> spawn.membrane.v1.Empty
-	3,  // 3: spawn.membrane.v1.Membrane.Plan:input_type -> spawn.membrane.v1.Request
-	5,  // 4: spawn.membrane.v1.Membrane.PreLaunch:input_type -> spawn.membrane.v1.Situation
-	7,  // 5: spawn.membrane.v1.Membrane.NewConversation:input_type -> spawn.membrane.v1.Workspace
-	8,  // 6: spawn.membrane.v1.Membrane.Locate:input_type -> spawn.membrane.v1.Conversation
-	9,  // 7: spawn.membrane.v1.Membrane.Observe:input_type -> spawn.membrane.v1.Process
-	11, // 8: spawn.membrane.v1.Membrane.Read:input_type -> spawn.membrane.v1.Cursor
-	2,  // 9: spawn.membrane.v1.Membrane.Describe:output_type -> spawn.membrane.v1.Description
-	4,  // 10: spawn.membrane.v1.Membrane.Plan:output_type -> spawn.membrane.v1.Command
-	6,  // 11: spawn.membrane.v1.Membrane.PreLaunch:output_type -> spawn.membrane.v1.Route
-	1,  // 12: spawn.membrane.v1.Membrane.NewConversation:output_type -> spawn.membrane.v1.Text
-	1,  // 13: spawn.membrane.v1.Membrane.Locate:output_type -> spawn.membrane.v1.Text
-	10, // 14: spawn.membrane.v1.Membrane.Observe:output_type -> spawn.membrane.v1.Signal
-	12, // 15: spawn.membrane.v1.Membrane.Read:output_type -> spawn.membrane.v1.Page
-	9,  // [9:16] is the sub-list for method output_type
-	2,  // [2:9] is the sub-list for method input_type
-	2,  // [2:2] is the sub-list for extension type_name
-	2,  // [2:2] is the sub-list for extension extendee
-	0,  // [0:2] is the sub-list for field type_name
+	16, // 0: spawn.membrane.v1.Command.files:type_name -> spawn.membrane.v1.Command.FilesEntry
+	17, // 1: spawn.membrane.v1.Page.events:type_name -> spawn.membrane.v1.Page.Event
+	18, // 2: spawn.membrane.v1.Visits.visits:type_name -> spawn.membrane.v1.Visits.Visit
+	19, // 3: spawn.membrane.v1.HolderList.holders:type_name -> spawn.membrane.v1.HolderList.Holder
+	0,  // 4: spawn.membrane.v1.Membrane.Describe:input_type -> spawn.membrane.v1.Empty
+	3,  // 5: spawn.membrane.v1.Membrane.Plan:input_type -> spawn.membrane.v1.Request
+	5,  // 6: spawn.membrane.v1.Membrane.PreLaunch:input_type -> spawn.membrane.v1.Situation
+	7,  // 7: spawn.membrane.v1.Membrane.NewConversation:input_type -> spawn.membrane.v1.Workspace
+	8,  // 8: spawn.membrane.v1.Membrane.Locate:input_type -> spawn.membrane.v1.Conversation
+	9,  // 9: spawn.membrane.v1.Membrane.Observe:input_type -> spawn.membrane.v1.Process
+	11, // 10: spawn.membrane.v1.Membrane.Read:input_type -> spawn.membrane.v1.Cursor
+	13, // 11: spawn.membrane.v1.Membrane.Trace:input_type -> spawn.membrane.v1.Run
+	8,  // 12: spawn.membrane.v1.Membrane.Holders:input_type -> spawn.membrane.v1.Conversation
+	2,  // 13: spawn.membrane.v1.Membrane.Describe:output_type -> spawn.membrane.v1.Description
+	4,  // 14: spawn.membrane.v1.Membrane.Plan:output_type -> spawn.membrane.v1.Command
+	6,  // 15: spawn.membrane.v1.Membrane.PreLaunch:output_type -> spawn.membrane.v1.Route
+	1,  // 16: spawn.membrane.v1.Membrane.NewConversation:output_type -> spawn.membrane.v1.Text
+	1,  // 17: spawn.membrane.v1.Membrane.Locate:output_type -> spawn.membrane.v1.Text
+	10, // 18: spawn.membrane.v1.Membrane.Observe:output_type -> spawn.membrane.v1.Signal
+	12, // 19: spawn.membrane.v1.Membrane.Read:output_type -> spawn.membrane.v1.Page
+	14, // 20: spawn.membrane.v1.Membrane.Trace:output_type -> spawn.membrane.v1.Visits
+	15, // 21: spawn.membrane.v1.Membrane.Holders:output_type -> spawn.membrane.v1.HolderList
+	13, // [13:22] is the sub-list for method output_type
+	4,  // [4:13] is the sub-list for method input_type
+	4,  // [4:4] is the sub-list for extension type_name
+	4,  // [4:4] is the sub-list for extension extendee
+	0,  // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_membrane_proto_init() }
@@ -1110,7 +1444,7 @@ func file_membrane_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_membrane_proto_rawDesc), len(file_membrane_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -33,6 +33,8 @@ const (
 	Membrane_Locate_FullMethodName          = "/spawn.membrane.v1.Membrane/Locate"
 	Membrane_Observe_FullMethodName         = "/spawn.membrane.v1.Membrane/Observe"
 	Membrane_Read_FullMethodName            = "/spawn.membrane.v1.Membrane/Read"
+	Membrane_Trace_FullMethodName           = "/spawn.membrane.v1.Membrane/Trace"
+	Membrane_Holders_FullMethodName         = "/spawn.membrane.v1.Membrane/Holders"
 )
 
 // MembraneClient is the client API for Membrane service.
@@ -46,6 +48,8 @@ type MembraneClient interface {
 	Locate(ctx context.Context, in *Conversation, opts ...grpc.CallOption) (*Text, error)
 	Observe(ctx context.Context, in *Process, opts ...grpc.CallOption) (*Signal, error)
 	Read(ctx context.Context, in *Cursor, opts ...grpc.CallOption) (*Page, error)
+	Trace(ctx context.Context, in *Run, opts ...grpc.CallOption) (*Visits, error)
+	Holders(ctx context.Context, in *Conversation, opts ...grpc.CallOption) (*HolderList, error)
 }
 
 type membraneClient struct {
@@ -126,6 +130,26 @@ func (c *membraneClient) Read(ctx context.Context, in *Cursor, opts ...grpc.Call
 	return out, nil
 }
 
+func (c *membraneClient) Trace(ctx context.Context, in *Run, opts ...grpc.CallOption) (*Visits, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Visits)
+	err := c.cc.Invoke(ctx, Membrane_Trace_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *membraneClient) Holders(ctx context.Context, in *Conversation, opts ...grpc.CallOption) (*HolderList, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(HolderList)
+	err := c.cc.Invoke(ctx, Membrane_Holders_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // MembraneServer is the server API for Membrane service.
 // All implementations must embed UnimplementedMembraneServer
 // for forward compatibility.
@@ -137,6 +161,8 @@ type MembraneServer interface {
 	Locate(context.Context, *Conversation) (*Text, error)
 	Observe(context.Context, *Process) (*Signal, error)
 	Read(context.Context, *Cursor) (*Page, error)
+	Trace(context.Context, *Run) (*Visits, error)
+	Holders(context.Context, *Conversation) (*HolderList, error)
 	mustEmbedUnimplementedMembraneServer()
 }
 
@@ -167,6 +193,12 @@ func (UnimplementedMembraneServer) Observe(context.Context, *Process) (*Signal, 
 }
 func (UnimplementedMembraneServer) Read(context.Context, *Cursor) (*Page, error) {
 	return nil, status.Error(codes.Unimplemented, "method Read not implemented")
+}
+func (UnimplementedMembraneServer) Trace(context.Context, *Run) (*Visits, error) {
+	return nil, status.Error(codes.Unimplemented, "method Trace not implemented")
+}
+func (UnimplementedMembraneServer) Holders(context.Context, *Conversation) (*HolderList, error) {
+	return nil, status.Error(codes.Unimplemented, "method Holders not implemented")
 }
 func (UnimplementedMembraneServer) mustEmbedUnimplementedMembraneServer() {}
 func (UnimplementedMembraneServer) testEmbeddedByValue()                  {}
@@ -315,6 +347,42 @@ func _Membrane_Read_Handler(srv interface{}, ctx context.Context, dec func(inter
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Membrane_Trace_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Run)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MembraneServer).Trace(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Membrane_Trace_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MembraneServer).Trace(ctx, req.(*Run))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Membrane_Holders_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Conversation)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MembraneServer).Holders(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Membrane_Holders_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MembraneServer).Holders(ctx, req.(*Conversation))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Membrane_ServiceDesc is the grpc.ServiceDesc for Membrane service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -349,6 +417,14 @@ var Membrane_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Read",
 			Handler:    _Membrane_Read_Handler,
+		},
+		{
+			MethodName: "Trace",
+			Handler:    _Membrane_Trace_Handler,
+		},
+		{
+			MethodName: "Holders",
+			Handler:    _Membrane_Holders_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},
