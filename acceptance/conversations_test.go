@@ -118,7 +118,7 @@ func TestSessionIDMustExistAndBeFree(t *testing.T) {
 	w := world(t)
 	home := filepath.Join(w.Home, ".claude")
 	w.Write(w.Config("cells", "lab.yaml"), "provider: claude\nsession_id: "+id+"\n")
-	w.Spawn("lab").Exits(2, "lab.yaml:2", "no conversation "+id)
+	w.Spawn("lab").Exits(2, "lab.yaml: session_id", "no conversation "+id)
 
 	converse(w, home, id)
 	pid := w.Launch("other", "-p", "standin").PID
