@@ -42,10 +42,9 @@ func TestACallerInASandboxSeesNothingAndChangesNothing(t *testing.T) {
 			status := testbed.Decode[[]agent.Status](inside("ls", "--json").OK())[0]
 			testbed.Equal(t, "state", status.State, membrane.Unknown)
 			testbed.Contains(t, status.Detail, "cannot see", "sandbox")
-			for _, command := range []string{"stop lab", "stop --all", "restart lab", "restore", "lab", "send lab hi", "doctor"} {
+			for _, command := range []string{"stop lab", "stop --all", "restart lab", "restore", "rm lab", "lab", "send lab hi", "doctor"} {
 				inside(strings.Fields(command)...).Exits(1, "cannot see")
 			}
-			inside("rm", "lab").Exits(1)
 			testbed.Equal(t, "the agents' files", w.Files(filepath.Join(w.State(), "agents")), before)
 			testbed.Equal(t, "from outside", w.Status("lab").Summary()+fmt.Sprint(w.Status("lab").PID), "idle"+fmt.Sprint(pid))
 		})

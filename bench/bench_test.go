@@ -52,11 +52,12 @@ func race(rounds int, contenders ...contender) []float64 {
 	}
 	medians := make([]float64, len(contenders))
 	for i := range samples {
-		slices.Sort(samples[i])
-		medians[i] = samples[i][rounds/2]
+		medians[i] = median(samples[i])
 	}
 	return medians
 }
+
+func median(samples []float64) float64 { return slices.Sorted(slices.Values(samples))[len(samples)/2] }
 
 func report(b *testing.B, what string, value float64, unit, target string) {
 	b.Helper()

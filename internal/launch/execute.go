@@ -40,6 +40,9 @@ func (p Planner) Execute(ctx context.Context, plan Plan, route Route, grant reco
 		err = fmt.Errorf("tmux has a session named %s already, and %w; pick another name, or rename it with `tmux rename-session`", plan.Name, err)
 	}
 	committed, endErr := entry.end()
+	if committed != nil {
+		p.Caller.WarnOfLockedKeychain(ctx, committed.Run.Server)
+	}
 	return committed, errors.Join(err, endErr)
 }
 

@@ -208,7 +208,7 @@ func (l launcher) start(ctx context.Context, src launch.Sources, seat state.Seat
 	}
 	p.tell(ctx)
 	// An agent that ignored the loss of its terminal is still there, and a name never runs twice.
-	if last := src.Last; last != nil && last.Run.Process.Alive() && last.Run.Process != l.caller.Process() {
+	if last := src.Last; last != nil && last.Run.Process.Alive() && !last.Run.Process.Is(l.caller.Process()) {
 		if err := l.looker.EndProcesses(ctx, last); err != nil {
 			return Launched{}, err
 		}

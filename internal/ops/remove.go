@@ -47,6 +47,7 @@ func (o *Ops) Remove(ctx context.Context, c caller.Caller, req RemoveRequest) ([
 		if err := o.release(ctx, c, look, req.Discard); err != nil {
 			return agent.Status{}, err
 		}
+		o.looker(c).CloseSeat(ctx, look)
 		return look.Status, o.store.Remove(ctx, name)
 	})
 }
@@ -55,8 +56,8 @@ func (o *Ops) Remove(ctx context.Context, c caller.Caller, req RemoveRequest) ([
 func (o *Ops) stopForRemoval(ctx context.Context, c caller.Caller, names []string) map[string]error {
 	const atOnce = 16
 	errs := parallel.Map(names, atOnce, func(name string) error {
-		// A record that cannot be read, or that a unit keeps, is for the removal to report.
-		if r, _ := o.store.Load(name); r == nil || o.hasUnit(ctx, c, r) {
+		// One that a unit keeps is for the removal to report.
+		if r, _ := o.store.Load(name); r != nil && o.hasUnit(ctx, c, r) {
 			return nil
 		}
 		_, err := o.Stop(ctx, c, StopRequest{Names: []string{name}})
@@ -76,6 +77,8 @@ func (o *Ops) release(ctx context.Context, c caller.Caller, look *state.Look, di
 	switch r := look.Record; {
 	case o.hasUnit(ctx, c, r):
 		return fmt.Errorf("%s would bring %s back; run `spawn service uninstall %[2]s` first", systemd.Unit(r.Name), r.Name)
+	case look.Blind() != nil:
+		return look.Blind()
 	case !look.State.Over():
 		return look.Fault(fault.Failed, "%s is running; `spawn stop %[1]s` first, or add --stop", r.Name)
 	case r.Run.Process.Alive():

@@ -65,7 +65,7 @@ func (s Store) ByProcess(id proc.ID) *Record {
 	if name == "" {
 		return nil
 	}
-	if r, err := s.Load(name); err == nil && r.Run.Process == id {
+	if r, err := s.Load(name); err == nil && r.Run.Process.Is(id) {
 		return r
 	}
 	return nil

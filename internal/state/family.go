@@ -11,9 +11,10 @@ import (
 // endingOf says which processes are a run's own, and how to ask them to end.
 func (l Looker) endingOf(r *record.Record) proc.Ending {
 	family := proc.Family{
-		Head:    r.Run.Process,
-		Env:     []string{paths.NameVar + "=" + r.Name, paths.StateVar + "=" + l.Store.Dir},
-		Daemons: func(ctx context.Context) []proc.Daemon { return l.daemons(ctx, r.Settings.Provider) },
+		Head:      r.Run.Process,
+		Namespace: r.Run.Namespace,
+		Env:       []string{paths.NameVar + "=" + r.Name, paths.StateVar + "=" + l.Store.Dir},
+		Daemons:   func(ctx context.Context) []proc.Daemon { return l.daemons(ctx, r.Settings.Provider) },
 	}
 	if pane := r.Run.Pane; pane != nil {
 		family.Pane = proc.Pane{ID: pane.ID, PID: pane.PID, ServerPID: r.Run.Server.PID}

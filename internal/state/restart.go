@@ -79,3 +79,10 @@ func (l Looker) SeatLeft(ctx context.Context, look *Look) Seat {
 	}
 	return l.seatAfter(ctx, look.Record.Run)
 }
+
+// CloseSeat closes that pane, for an agent that is not to run again.
+func (l Looker) CloseSeat(ctx context.Context, look *Look) {
+	if look.awaitsRestart() {
+		l.closePanes(ctx, []*Look{look})
+	}
+}

@@ -50,6 +50,6 @@ func occupied(w *record.Worktree, by *record.Record) error {
 }
 
 func mayRun(r *record.Record) bool {
-	seen := r.Run.Process.Observe(0)
+	seen := r.Run.Process.Observe(r.Run.Namespace)
 	return seen.Alive || r.End == nil && (seen.OtherNamespace || seen.Hidden != "")
 }

@@ -64,6 +64,7 @@ var spec = membrane.Spec{
 		"CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_TOOL_CALL_ID", "CODEX_CI", "CODEX_VERSION",
 		"CODEX_PERMISSION_PROFILE", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED",
 	},
+	Daemon:     membrane.Daemon{Args: [][]string{{"--managed-daemon"}, {"app-server", "daemon"}}},
 	Companions: []string{"NO_COLOR=1", "PAGER=cat"},
 	Store:      membrane.Store{Env: "CODEX_HOME", Home: ".codex", Transcript: "sessions/*/*/*/rollout-*-{id}.jsonl", Portable: true, InTitle: true},
 	// A dialog's hint is the last line of the screen, where the footer is otherwise.
