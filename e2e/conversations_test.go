@@ -54,10 +54,11 @@ func (l lab) say(session, prompt string) {
 	})
 }
 
-func (l lab) clearAfter(session, prompt string) {
+// clearAfter has lab leave the conversation whose last prompt this was.
+func (l lab) clearAfter(prompt string) {
 	l.TB.Helper()
 	command := map[string]string{"claude": "/clear", "codex": "/new", "grok": "/new"}[l.provider]
-	l.enter(session, command, func(screen string) bool { return !strings.Contains(screen, mockmodel.Reply(prompt)) })
+	l.enter("lab", command, func(screen string) bool { return !strings.Contains(screen, mockmodel.Reply(prompt)) })
 }
 
 // byHand runs the CLI in the project's folder, outside spawn.
@@ -77,7 +78,7 @@ func TestHooksOutlastAnUpgradeThatMovesTheBinary(t *testing.T) {
 	l.ask("lab", "before")
 	l.install("v2")
 	testbed.Must(t, os.RemoveAll(old))
-	l.clearAfter("lab", "before")
+	l.clearAfter("before")
 	l.say("lab", "after")
 	l.KillServer()
 	testbed.Omits(t, l.Spawn("restore").OK().Stderr, "own files") // the hook had told it
@@ -92,9 +93,9 @@ func TestChangeThatNoHookReportedIsFoundInTheStore(t *testing.T) {
 		}
 		link := l.Path("bin", "spawn")
 		testbed.Must(t, os.Rename(link, link+".away"))
-		l.clearAfter("lab", "before, to lab")
+		l.clearAfter("before, to lab")
 		l.say("lab", "between")
-		l.clearAfter("lab", "between")
+		l.clearAfter("between")
 		l.say("lab", "after")
 		l.byHand()
 		l.say("hand", "a person's own")
@@ -114,7 +115,7 @@ func TestClaudePluginFollowsAClearWithHooksDisabled(t *testing.T) {
 	l.Write(filepath.Join(l.Home, ".claude", "settings.json"), `{"disableAllHooks":true}`)
 	l.start("lab")
 	l.ask("lab", "before")
-	l.clearAfter("lab", "before")
+	l.clearAfter("before")
 	l.say("lab", "after")
 	l.KillServer()
 	l.Spawn("restore").OK("own files")
@@ -138,7 +139,7 @@ func TestCodexThreadOfUnknownOwnerIsRefusedOnlyAfterAHookFailed(t *testing.T) {
 
 	known, link := l.Status("lab").Conversation, l.Path("bin", "spawn")
 	testbed.Must(t, os.Rename(link, link+".away"))
-	l.clearAfter("lab", "restored")
+	l.clearAfter("restored")
 	l.say("lab", "after")
 	crash()
 	testbed.Must(t, os.Rename(link+".away", link))
@@ -224,4 +225,18 @@ func TestClaudeWithNoLoginIsBlocked(t *testing.T) {
 	delete(l.Env, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC") // it hides the notice at start
 	l.Spawn("-n", "unprompted", "-p", "claude", "--no-wait").OK()
 	testbed.Contains(t, l.AwaitState("unprompted", membrane.Blocked).Detail, "Not logged in")
+}
+
+func TestUnitOutlastsAnUpgradeThatMovesTheBinary(t *testing.T) {
+	managed(t, func(w *testbed.World) {
+		old := lab{World: w}.install("v1")
+		pid := install(w, "lab", "provider: claude").PID
+		lab{World: w}.install("v2")
+		testbed.Must(t, os.RemoveAll(old))
+		ctl(w, "restart", "spawn@lab").OK()
+		testbed.Eventually(t, "a new run", func() bool {
+			status := w.Status("lab")
+			return status.PID != pid && status.State == membrane.Idle
+		})
+	})
 }

@@ -25,10 +25,11 @@ func Lines(path string) iter.Seq2[[]byte, error] {
 	return fileLines(path, func(file *os.File, yield func([]byte) bool) error {
 		for reader := bufio.NewReader(file); ; {
 			line, err := reader.ReadBytes('\n')
-			if err != nil && !errors.Is(err, io.EOF) {
+			last := errors.Is(err, io.EOF)
+			if err != nil && !last {
 				return err
 			}
-			if !yield(bytes.TrimSuffix(line, []byte("\n"))) || err != nil {
+			if !yield(bytes.TrimSuffix(line, []byte("\n"))) || last {
 				return nil
 			}
 		}
