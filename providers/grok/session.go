@@ -54,30 +54,38 @@ func (Grok) Observe(p membrane.Process) (membrane.Signal, error) {
 
 // lastLogged reads grok's log, since a hang-up takes the process off the list of active
 // sessions, and grok takes a hook only at the price of its default profile.
-func lastLogged(p membrane.Process) (string, error) {
-	const disorder = time.Minute // several processes write to the log
+func lastLogged(p membrane.Process) (id string, _ error) {
+	const disorder = time.Minute // the interface's lines are written in batches
+	latest := p.Started
 	for line, err := range membrane.LinesBackward(filepath.Join(p.Home, "logs", "unified.jsonl")) {
 		if err != nil {
 			return "", err
 		}
-		var entry struct {
-			TS       time.Time
-			PID      int
-			SID, Msg string
-		}
+		var entry logEntry
 		switch {
 		case json.Unmarshal(line, &entry) != nil, entry.TS.IsZero():
-		case entry.TS.Before(p.Started.Add(-disorder)):
-			return "", nil
-		case entry.PID == p.PID && entry.SID != "" && entry.TS.After(p.Started) && slices.Contains(inSession, entry.Msg):
-			return entry.SID, nil
+		case entry.TS.Before(latest.Add(-disorder)):
+			return id, nil
+		case entry.PID == p.PID && entry.SID != "" && entry.TS.After(latest) && entry.entersSession():
+			id, latest = entry.SID, entry.TS
 		}
 	}
-	return "", nil
+	return id, nil
 }
 
-// inSession are the log's messages that show which session is in front.
-var inSession = []string{"session.create.done", "session.load.done", "prompt.acp_send.start"}
+type logEntry struct {
+	TS       time.Time
+	PID      int
+	SID, Msg string
+	Ctx      struct{ Phase string }
+}
+
+// entersSession reports that the entry's session is the one in front. A crash loses the
+// interface's last second of lines, but the end of a session's setup is written at once.
+func (e logEntry) entersSession() bool {
+	return e.Msg == "session.setup.phase" && e.Ctx.Phase == "response_ready" ||
+		slices.Contains([]string{"session.create.done", "session.load.done", "prompt.acp_send.start"}, e.Msg)
+}
 
 // Locate goes straight to the project's folder, and searches the others only when it must.
 func (g Grok) Locate(c membrane.Conversation) (string, error) {
