@@ -19,14 +19,19 @@ import (
 
 // catchUp returns the conversation that the last run ended in. A hook can fail or be disabled, so it asks the CLI's own store.
 func (p Planner) catchUp(ctx context.Context, c Choice, last record.Record) (wanted, error) {
-	// A restart or a stop has taken the CLI's own word, from its pane.
-	seenAtEnd := last.Run.Pane != nil && (c.Running || !last.Run.StopAsked.IsZero())
-	if seenAtEnd || last.Conversation.Home == "" || last.Run.Started.IsZero() {
+	seenInPane := c.Running && last.Run.Pane != nil // a restart has just taken the CLI's own word
+	if seenInPane || last.Conversation.Home == "" || last.Run.Started.IsZero() {
 		return wanted{Conversation: last.Conversation}, nil
 	}
+	m := c.Provider.Membrane(ctx)
+	var lookErr error
+	if last.End == nil && !c.Running {
+		last, lookErr = withLastLook(m, last)
+	}
 	run := p.pastRun(last)
-	visits, err := c.Provider.Membrane(ctx).Trace(run)
-	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
+	visits, traceErr := m.Trace(run)
+	err := errors.Join(ifSupported(lookErr), ifSupported(traceErr))
+	if err != nil {
 		return wanted{}, fmt.Errorf("cannot tell which conversation %s was in: %w; mend that, or start a new one with --fresh", c.Name, err)
 	}
 	current, doubts := readVisits(run, visits, !isGone(p.Store.MissedFile(last.Name, last.Run.Mark)))
@@ -43,6 +48,26 @@ func (p Planner) catchUp(ctx context.Context, c Choice, last record.Record) (wan
 	last.Conversation.Used = true
 	note := fmt.Sprintf("%s had moved to conversation %s, as %s's own files show", c.Name, current, c.Settings.Provider)
 	return wanted{Conversation: last.Conversation, notes: []string{note}}, nil
+}
+
+// withLastLook is for a run that has outlived its pane, and so has not had the look that an end brings.
+func withLastLook(m membrane.Membrane, r record.Record) (record.Record, error) {
+	signal, err := m.Observe(membrane.Process{PID: r.Run.Process.PID, Started: r.Run.Started, Ended: true, Home: r.Conversation.Home})
+	if err != nil {
+		return r, err
+	}
+	r.Follow(signal.Conversation)
+	if c := &r.Conversation; c.ID != "" && c.Transcript == "" {
+		c.Transcript, err = m.Locate(membrane.Conversation{ID: c.ID, Home: c.Home, Dir: r.Dir})
+	}
+	return r, err
+}
+
+func ifSupported(err error) error {
+	if errors.Is(err, errors.ErrUnsupported) {
+		return nil
+	}
+	return err
 }
 
 func (p Planner) pastRun(r record.Record) membrane.Run {

@@ -2,7 +2,6 @@ package launch
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -23,7 +22,7 @@ func (p Planner) checkFree(ctx context.Context, c Choice, want wanted) error {
 		}
 	}
 	holders, err := c.Provider.Membrane(ctx).Holders(membrane.Conversation{ID: want.ID, Home: want.Home, Dir: c.Place.Dir})
-	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
+	if ifSupported(err) != nil {
 		return fmt.Errorf("cannot tell whether conversation %s is open: %w", want.ID, err)
 	}
 	for _, holder := range holders {
