@@ -28,7 +28,8 @@ func TestManifestSchemaIsThatOfTheSpec(t *testing.T) {
 	derived.Schema, derived.Title = "https://json-schema.org/draft/2020-12/schema", "spawn membrane manifest"
 	derived.Properties["modes"].PropertyNames = &jsonschema.Schema{Enum: []any{string(membrane.Ask), string(membrane.NoAsk)}}
 	want, _ := json.MarshalIndent(derived, "", "  ")
-	if want = append(want, '\n'); *update {
+	want = append(want, '\n')
+	if *update {
 		err = os.WriteFile("manifest.schema.json", want, 0o600)
 	}
 	if published, _ := os.ReadFile("manifest.schema.json"); err != nil || !bytes.Equal(published, want) {

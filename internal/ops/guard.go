@@ -53,7 +53,8 @@ func (o *Ops) permit(ctx context.Context, c caller.Caller, who identity, choice 
 		command = []string{"approve", choice.Cell.Path}
 	}
 	err := refuse(c, denied.why, command...)
-	if err.Mode = string(choice.Settings.Mode); len(choice.Loosenings) > 0 {
+	err.Mode = string(choice.Settings.Mode)
+	if len(choice.Loosenings) > 0 {
 		err.Mode = string(membrane.NoAsk)
 	}
 	if choice.Cell != nil {

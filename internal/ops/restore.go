@@ -77,7 +77,8 @@ func (r *restoring) restore(ctx context.Context, waiting []*state.Look) {
 	for pause := shortest; len(waiting)+len(starting)+len(settling) > 0; {
 		next := waiting[:min(startingAtOnce()-len(starting), len(waiting))]
 		waiting = waiting[len(next):]
-		if pause = min(2*pause, longest); len(next) > 0 {
+		pause = min(2*pause, longest)
+		if len(next) > 0 {
 			pause = shortest
 		}
 		starting = append(starting, r.launch(ctx, next)...)

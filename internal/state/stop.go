@@ -28,7 +28,8 @@ func (l Looker) Stop(ctx context.Context, looks []*Look) []Outcome {
 	outcomes := make([]Outcome, len(looks))
 	var seen []*Look
 	for i, look := range looks {
-		if outcomes[i] = (Outcome{Look: look, Err: look.Blind()}); outcomes[i].Err == nil {
+		outcomes[i] = Outcome{Look: look, Err: look.Blind()}
+		if outcomes[i].Err == nil {
 			seen = append(seen, look)
 		}
 	}
@@ -45,7 +46,8 @@ func (l Looker) Stop(ctx context.Context, looks []*Look) []Outcome {
 		if outcomes[i].Err != nil {
 			continue
 		}
-		if outcomes[i] = ended[look.Name]; outcomes[i].Err == nil && held[look.Name].Found {
+		outcomes[i] = ended[look.Name]
+		if outcomes[i].Err == nil && held[look.Name].Found {
 			dead = append(dead, look)
 		}
 	}

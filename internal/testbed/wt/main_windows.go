@@ -29,7 +29,8 @@ func main() {
 		if arg = strings.ReplaceAll(arg, escaped, ";"); strings.Contains(arg, " ") {
 			arg = `"` + arg + `"`
 		}
-		if line = append(line, arg); split {
+		line = append(line, arg)
+		if split {
 			break // the rest would be another of wt's commands
 		}
 	}
