@@ -199,18 +199,21 @@ func TestGeminiRestartsAfterAFailedTurn(t *testing.T) {
 	l := newLab(testbed.New(t), "gemini")
 	l.start("lab", "--model", "gemini-2.5-flash")
 	failAndRestart := func() testbed.Result {
-		l.Spawn("send", "lab", "mock:sleep=2s mock:fail", "--wait").OK()
+		l.Spawn("send", "lab", "mock:sleep=2s mock:fail").OK()
+		l.AwaitState("lab", membrane.Working) // so that the record says that it has had a message
+		l.AwaitState("lab", membrane.Idle)
 		result := l.Spawn("restart", "lab").OK()
 		l.AwaitState("lab", membrane.Idle)
 		return result
 	}
 	testbed.Contains(t, failAndRestart().Stderr, "kept no message")
-	l.Spawn("send", "lab", "one", "--wait").OK()
-	for range 2 {
-		testbed.Omits(t, failAndRestart().Stderr, "kept no message")
-	}
-	l.Spawn("send", "lab", "two", "--wait").OK()
-	testbed.Contains(t, strings.Join(l.heard(), "|"), "one|two")
+	l.Spawn("send", "lab", "one").OK()
+	l.awaitScreen("lab", "the reply", func(screen string) bool { return strings.Contains(screen, mockmodel.Reply("one")) })
+	l.AwaitState("lab", membrane.Idle)
+	id := l.Status("lab").Conversation
+	testbed.Omits(t, failAndRestart().Stderr, "kept no message")
+	testbed.Equal(t, "conversation", l.Status("lab").Conversation, id)
+	l.awaitScreen("lab", "the earlier reply", func(screen string) bool { return strings.Contains(screen, mockmodel.Reply("one")) })
 }
 
 func TestClaudeWithNoLoginIsBlocked(t *testing.T) {
