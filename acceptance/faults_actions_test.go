@@ -135,6 +135,7 @@ func (c faultCommand) run(m *faultyMachine) {
 	done := make(chan error, 1)
 	go func() { done <- cmd.Wait() }()
 
+	started := time.Now()
 	due, watch, hung := time.After(c.after), time.Tick(10*time.Millisecond), time.After(2*testbed.Patience)
 	for running := true; running; {
 		select {
@@ -153,7 +154,7 @@ func (c faultCommand) run(m *faultyMachine) {
 	}
 	left := seeProcesses()
 	said := m.Read(output.Name())
-	m.note("  => %v: %.400q", cmd.ProcessState, said)
+	m.note("  => %v in %v: %.400q", cmd.ProcessState, time.Since(started).Round(time.Millisecond), said)
 	m.outcomes[fmt.Sprint(c.verb, " ", cmd.ProcessState.ExitCode())]++
 	testbed.Omits(m.TB, said, "panic:", "DATA RACE")
 	if cmd.ProcessState.Success() {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/spawn/spawn/internal/testbed"
 )
@@ -43,8 +44,9 @@ func runFaults(w *testbed.World, seed uint64) {
 		}
 	}()
 	random := rand.New(rand.NewPCG(seed, 0))
+	started := time.Now()
 	for step := range *faultSteps {
-		m.history = append(m.history, fmt.Sprint("step ", step+1))
+		m.history = append(m.history, fmt.Sprintf("step %d, at %.1f s", step+1, time.Since(started).Seconds()))
 		for _, action := range randomStep(random) {
 			action(m)
 		}
