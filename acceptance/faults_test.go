@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -67,6 +68,8 @@ func inNamespaces(t *testing.T, test func(w *testbed.World)) {
 		return
 	}
 	testbed.Need(t, "git")
+	runtime.LockOSThread() // Pdeathsig comes when the thread that forked ends
+	defer runtime.UnlockOSThread()
 	unshare := func(args ...string) *exec.Cmd {
 		// The shell is process 1, which reaps the orphans.
 		own := []string{"--map-root-user", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c", `"$@"; exit`, "init"}
