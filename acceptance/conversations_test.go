@@ -162,6 +162,33 @@ func TestRenamedFolderIsFollowedOnlyWhereTheCLICan(t *testing.T) {
 	testbed.Equal(t, "the refused agent's pid", w.Status("gr").PID, pid)
 }
 
+func TestACellMovesWithItsRenamedFolder(t *testing.T) {
+	w := world(t)
+	old, renamed := w.In("old"), filepath.Join(w.Dir, "new")
+	w.Write(filepath.Join(old.Dir, "cell.yaml"), "name: lab\nprovider: claude\nmodel: m\n")
+	old.Spawn(".", "-d").OK()
+	id := w.Status("lab").Conversation
+	converse(old, filepath.Join(w.Home, ".claude"), id)
+
+	testbed.Must(t, os.Rename(old.Dir, renamed))
+	w.Spawn("restart", "lab").Exits(2, "--cwd")
+	w.Spawn("restart", "lab", "--cwd", renamed).OK()
+	w.Spawn("restart", "lab").OK()
+	testbed.Contains(t, currentArgs(w, "lab"), "--resume "+id, "--model m")
+	testbed.Equal(t, "folder", w.Status("lab").Dir, renamed)
+}
+
+func TestAHookThatCannotWriteTheRecordLeavesItsSign(t *testing.T) {
+	w := world(t)
+	hook := promptHook(w, w.Launch("lab", "-p", "claude").PID)
+	folder := filepath.Join(w.State(), "agents", "lab")
+	w.Write(filepath.Join(folder, "record.json"), "{")
+	w.Feeding(`{"session_id":"6f1c2d3e-0000-4000-8000-000000000002","prompt":"hi"}`).Run("sh", "-c", hook).OK()
+	signs, err := filepath.Glob(filepath.Join(folder, "missed-*"))
+	testbed.Must(t, err)
+	testbed.Equal(t, "signs", len(signs), 1)
+}
+
 func TestConversationThatTheStoreLeavesInDoubtIsRefusedUntilOneIsChosen(t *testing.T) {
 	const cleared = "6f1c2d3e-0000-4000-8000-000000000002"
 	for _, choice := range []string{"known", "cleared"} {

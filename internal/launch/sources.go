@@ -195,10 +195,23 @@ func (p Planner) recallCell(src Sources, r *record.Record) (Sources, error) {
 		return src, nil
 	}
 	var err error
-	if src.Cell, err = cell.Load(r.Cell.Path, p.Paths.Home); err != nil {
-		return src, fmt.Errorf("%w\n%s was launched from that cell; mend it, or once %[2]s has stopped, launch it from another with `spawn --name %[2]s --cell FILE`", err, r.Name)
+	src.Cell, err = cell.Load(movedCell(r, src.Request.Flags.Dir), p.Paths.Home)
+	switch {
+	case err == nil:
+		return src, nil
+	case isGone(r.Settings.Dir):
+		return src, fmt.Errorf("%w\nthe folder of %s, %s, is gone; if it was renamed, use `spawn restart %[2]s --cwd NEW`", err, r.Name, r.Settings.Dir)
 	}
-	return src, nil
+	return src, fmt.Errorf("%w\n%s was launched from that cell; mend it, or once %[2]s has stopped, launch it from another with `spawn --name %[2]s --cell FILE`", err, r.Name)
+}
+
+// movedCell returns the path of a record's cell, which went along if it was in a folder that has been renamed to dir.
+func movedCell(r *record.Record, dir string) string {
+	inside, err := filepath.Rel(r.Settings.Dir, r.Cell.Path)
+	if dir == "" || err != nil || !filepath.IsLocal(inside) || !isGone(r.Settings.Dir) {
+		return r.Cell.Path
+	}
+	return filepath.Join(dir, inside)
 }
 
 // NextInstance returns the first NAME-N above after that has no record, with NAME's settings and nothing else of it.

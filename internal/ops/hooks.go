@@ -71,7 +71,7 @@ func (o *Ops) ConversationChanged(ctx context.Context, run Run, payload io.Reade
 	if err := json.NewDecoder(payload).Decode(&report); err != nil || report.Subagent != "" {
 		return err
 	}
-	return o.store.UpdateRun(ctx, run.Name, run.Mark, func(r *record.Record) {
+	err := o.store.UpdateRun(ctx, run.Name, run.Mark, func(r *record.Record) {
 		r.Follow(report.ID)
 		if c := &r.Conversation; c.ID == report.ID && report.Prompt != "" {
 			c.Used = true
@@ -80,4 +80,8 @@ func (o *Ops) ConversationChanged(ctx context.Context, run Run, payload io.Reade
 			}
 		}
 	})
+	if err != nil && !errors.Is(err, record.ErrOtherRun) {
+		return errors.Join(err, o.store.LeaveMissed(run.Name, run.Mark))
+	}
+	return err
 }

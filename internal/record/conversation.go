@@ -1,6 +1,7 @@
 package record
 
 import (
+	"os"
 	"slices"
 
 	"github.com/spawn/spawn/internal/cell"
@@ -47,3 +48,8 @@ func withEarlier(ids []string, id string) []string {
 
 // MissedFile is made by a run's hook when it cannot report. It is empty, so that a full disk has room for it.
 func (s Store) MissedFile(name, mark string) string { return s.path(name, "missed-"+mark) }
+
+// LeaveMissed makes that file, for a hook that ran and could not write the record.
+func (s Store) LeaveMissed(name, mark string) error {
+	return os.WriteFile(s.MissedFile(name, mark), nil, 0o600)
+}
