@@ -51,6 +51,31 @@ func TestACallerInASandboxSeesNothingAndChangesNothing(t *testing.T) {
 	}
 }
 
+func TestACallerWithAClockOfItsOwnTakesNoAgentForEnded(t *testing.T) {
+	w := world(t)
+	w.NeedNamespaces()
+	shifted := []string{"--time", "--boottime", "5000", "--fork"}
+	if w.Run("unshare", append(shifted, "sh", "-c", ":")...).Code != 0 {
+		testbed.Lacks(t, "time namespaces")
+	}
+	w.Launch("lab", "-p", "standin")
+	w.Run("unshare", append(shifted, "spawn", "ls")...).OK("unknown", "cannot see")
+	w.Run("unshare", append(shifted, "spawn", "rm", "lab")...).Exits(1, "cannot see")
+	testbed.Equal(t, "state", w.Status("lab").State, membrane.Idle)
+}
+
+func TestARecordThatHasLostItsLastLineIsMended(t *testing.T) {
+	w := world(t)
+	w.Spawn("-n", "lab", "-p", "shell", "--no-wait").OK()
+	first, run, _ := strings.Cut(w.Read(recordFile(w, "lab")), "\n")
+	testbed.Contains(t, run, `"pid"`)
+	w.Write(recordFile(w, "lab"), first+"\n"+run[:len(run)/2])
+	pid := w.Status("lab").PID
+	testbed.Equal(t, "alive before the stop", testbed.Alive(pid), true)
+	w.Spawn("stop", "lab").OK()
+	testbed.Equal(t, "alive after it", testbed.Alive(pid), false)
+}
+
 func TestAContainerThatIsStartedAgainRestoresItsAgents(t *testing.T) {
 	w := world(t)
 	w.NeedNamespaces()

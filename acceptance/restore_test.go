@@ -4,6 +4,7 @@ package acceptance
 
 import (
 	"fmt"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"syscall"
@@ -16,6 +17,12 @@ import (
 func awaitGone(w *testbed.World, pid int) {
 	w.TB.Helper()
 	testbed.Eventually(w.TB, fmt.Sprint("process ", pid, " to go"), func() bool { return !testbed.Alive(pid) })
+}
+
+func awaitClosed(w *testbed.World, name string) {
+	w.TB.Helper()
+	status := filepath.Join(w.State(), "agents", name, "status")
+	testbed.Eventually(w.TB, "the session's hook", func() bool { return strings.Contains(w.Read(status), "closed") })
 }
 
 // launchInPlace runs an agent as a unit template would, in a session of the user's. before and after are shell commands round it.
@@ -66,7 +73,7 @@ func TestRestoreLeavesWhatAPersonOrTheJobEnded(t *testing.T) {
 			w.Tmux("new-session", "-d", "-s", "mine")
 			w.Launch("lab", "-p", "standin")
 			w.Tmux("kill-session", "-t", "=lab")
-			w.Await(strings.Replace(recordFile(w, "lab"), "record.json", "status", 1))
+			awaitClosed(w, "lab")
 			w.KillServer()
 		},
 		"a job in place": func(w *testbed.World) {
@@ -87,6 +94,44 @@ func TestRestoreLeavesWhatAPersonOrTheJobEnded(t *testing.T) {
 			testbed.Equal(t, "agents started", started(w), 1)
 		})
 	}
+}
+
+func TestAnAgentThatOutlivedItsFirstSessionIsRestored(t *testing.T) {
+	t.Parallel()
+	for name, move := range map[string]string{
+		"move-window":     "move-window -d -s =lab: -t =mine:5",
+		"join-pane":       "join-pane -d -s =lab: -t =mine:",
+		"a session group": "new-session -d -s group -t =lab ; kill-session -t =lab",
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := world(t)
+			w.Tmux("new-session", "-d", "-s", "mine")
+			w.Launch("lab", "-p", "standin")
+			w.Tmux(strings.Fields(move)...)
+			testbed.Eventually(t, "the session's hook", func() bool { return !strings.Contains(w.Tmux("show-options", "-s"), "@spawn-closed") })
+			w.KillServer()
+			w.Spawn("restore").OK("lab is idle")
+		})
+	}
+}
+
+func TestWhatIsEndedOnAFullDiskStaysEnded(t *testing.T) {
+	w := world(t)
+	w.NeedNamespaces()
+	w.Provide("rm", "mkdir", "grep", "sleep")
+	w = w.With("SPAWN_STATE_DIR=" + w.Path("state"))
+	w.Run("unshare", "--mount", "sh", "-ec", `
+		mkdir "$SPAWN_STATE_DIR"; mount -t tmpfs -o size=1m,mode=700 tmpfs "$SPAWN_STATE_DIR"
+		for name in killed stopped lost; do spawn -n $name -p standin; done
+		! cat /dev/zero >"$SPAWN_STATE_DIR/filler"
+		if spawn doctor; then exit 9; fi
+		spawn stop stopped
+		tmux kill-session -t =killed
+		until grep -q closed "$SPAWN_STATE_DIR/agents/killed/status"; do sleep 0.01; done
+		tmux kill-server
+		rm "$SPAWN_STATE_DIR/filler"
+		spawn restore`).OK("no space left")
+	testbed.Equal(t, "sessions", w.Sessions(), []string{"lost"})
 }
 
 func TestKillServerIsACrashEvenWithOneSession(t *testing.T) {

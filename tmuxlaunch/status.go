@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// closedWord stands in a status file for a session that was closed while its server went on answering.
-const closedWord = "closed"
+// ClosedWord stands in a status file for a session that was closed while its server went on answering.
+const ClosedWord = "closed"
 
 // Status is what a pane's hooks have left in its status file.
 type Status struct {
@@ -19,7 +19,7 @@ func ParseStatus(text, mark string) (status Status) {
 	for line := range strings.Lines(text) {
 		switch words := append(strings.Fields(line), "", "", ""); {
 		case words[0] != mark || !strings.HasSuffix(line, "\n"):
-		case words[1] == closedWord:
+		case words[1] == ClosedWord:
 			status.Closed = true
 		case status.ExitCode == nil:
 			status.ExitCode = exitCode(words[1], words[2])

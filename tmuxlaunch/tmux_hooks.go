@@ -47,8 +47,6 @@ const (
 // watching returns the commands that make a pane spawn's, and override what in the user's configuration
 // would lose its exit status. id is the pane's, or "" for the current one. They start no reaper.
 func (t tmux) watching(id string, r Reports) [][]string {
-	noteClosed := fmt.Sprintf(`%s set-option -su "$1" && { echo %s %s >>%s; true; }`,
-		shellescape.Quote(t.program()), r.Mark, closedWord, shellescape.Quote(r.StatusFile))
 	commands := [][]string{
 		on(id, "set-option", "-p", "@spawn-mark", r.Mark),
 		on(id, "set-option", "-p", "@spawn-notify", r.Notify),
@@ -56,13 +54,22 @@ func (t tmux) watching(id string, r Reports) [][]string {
 		on(id, "set-option", "-p", "remain-on-exit", "on"),
 		on(id, "set-option", "-pq", "allow-set-title", "on"),
 		on(id, "set-hook", "-p", "pane-died", onDeath),
-		on(id, "set-option", "-s", closedOption, noteClosed),
+		on(id, "set-option", "-s", closedOption, t.noteClosed(r)),
 		{"set-hook", "-g", closedHook, onClosed},
 	}
 	if r.NotifyOnTitle {
 		commands = append(commands, on(id, "set-hook", "-p", "pane-title-changed", onTitle))
 	}
 	return commands
+}
+
+// noteClosed is a session's shell command for onClosed. A pane outlives its session if it has been moved or linked to another.
+func (t tmux) noteClosed(r Reports) string {
+	program := shellescape.Quote(t.program())
+	findPane := fmt.Sprintf(`pane=$(%s list-panes -a -F x -f '#{==:#{@spawn-mark},%s}')`, program, r.Mark)
+	serverAnswers := program + ` set-option -su "$1"`
+	note := fmt.Sprintf(`echo %s %s >>%s`, r.Mark, ClosedWord, shellescape.Quote(r.StatusFile))
+	return fmt.Sprintf(`%s; %s && { [ -n "$pane" ] || %s; true; }`, findPane, serverAnswers, note)
 }
 
 func reaping(id string) [][]string {

@@ -106,8 +106,9 @@ func checkState(store record.Store) []Finding {
 	} else if err != nil {
 		return []Finding{finding("state", "", err)}
 	}
+	_, full := probe.WriteString("\n") // a full disk has room for an empty file
 	records, damaged, err := store.All()
-	findings := []Finding{finding("state", fmt.Sprintf("%s, records: %d", dir, len(records)), errors.Join(err, probe.Close(), os.Remove(probe.Name())))}
+	findings := []Finding{finding("state", fmt.Sprintf("%s, records: %d", dir, len(records)), errors.Join(err, full, probe.Close(), os.Remove(probe.Name())))}
 	for name, err := range damaged {
 		findings = append(findings, finding("record "+name, "", err))
 	}

@@ -10,14 +10,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// CurrentNamespace returns this process's pid namespace.
+// CurrentNamespace returns this process's pid namespace, together with its time namespace, which shifts every start time.
 var CurrentNamespace = sync.OnceValue(func() Namespace {
+	return namespaceNumber("time")<<32 | namespaceNumber("pid")
+})
+
+// namespaceNumber has 32 bits, and is 0 on a kernel that lacks this kind.
+func namespaceNumber(kind string) Namespace {
 	var stat syscall.Stat_t
-	if syscall.Stat("/proc/self/ns/pid", &stat) != nil {
+	if syscall.Stat("/proc/self/ns/"+kind, &stat) != nil {
 		return 0
 	}
 	return Namespace(stat.Ino)
-})
+}
 
 // procIsOurs is false after `unshare --pid` with the old /proc, whose pids are then not the ones that signals take.
 var procIsOurs = sync.OnceValue(func() bool {

@@ -8,7 +8,7 @@ import (
 // errGone is the system's word that no live process has a pid. Any other error shows nothing.
 var errGone = errors.New("no such process")
 
-// Namespace tells one set of pids from another on the same machine. It is 0 where that is not known.
+// Namespace tells one set of pids and start times from another on the same machine. It is 0 where that is not known.
 type Namespace uint64
 
 // Presence is what this process can see of another. If it is not alive and nothing hides it, it is gone.

@@ -24,6 +24,7 @@ type Launch struct {
 const (
 	stagedRecord = "staged.json"
 	stagedName   = "staged.name" // becomes pids/PID
+	stagedStatus = "staged.status"
 )
 
 // Stage puts on disk the record of a run that has no process yet, beside the current one, and the membrane's files.
@@ -61,6 +62,10 @@ func (l *Launch) stage(r *Record, files map[string]string) error {
 	if err := os.WriteFile(s.Lifeline(l.name), nil, 0o600); err != nil {
 		return err
 	}
+	// A blank line takes a block, so that the run's end can be written there when the disk is full.
+	if err := os.WriteFile(s.path(l.name, stagedStatus), []byte("\n"), 0o600); err != nil {
+		return err
+	}
 	return os.WriteFile(s.path(l.name, stagedName), []byte(l.name+"\n"), 0o600)
 }
 
@@ -68,7 +73,11 @@ func (l *Launch) stage(r *Record, files map[string]string) error {
 // The run goes on a second line, which need not outlast a power cut, since the process would not.
 func (l *Launch) Commit(run Run) error {
 	s := l.store
-	if err := errors.Join(appendRun(s.path(l.name, stagedRecord), run), appendRun(s.path(l.name, stagedName), run)); err != nil {
+	line, err := json.Marshal(run)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(appendLine(s.path(l.name, stagedRecord), line), appendLine(s.path(l.name, stagedName), line)); err != nil {
 		return err
 	}
 	if err := atomic.ReplaceFile(s.path(l.name, stagedName), s.pidFile(run.Process.PID)); err != nil {
@@ -78,17 +87,8 @@ func (l *Launch) Commit(run Run) error {
 		return err
 	}
 	l.tx.changed = s.path(l.name)
-	// These are the last run's, if it left them.
-	_, _ = os.Remove(s.path(l.name, outputFile)), os.Remove(s.StatusFile(l.name))
-	return nil
-}
-
-func appendRun(path string, run Run) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
-		return err
-	}
-	return errors.Join(json.NewEncoder(file).Encode(run), file.Close())
+	_ = os.Remove(s.path(l.name, outputFile)) // the last run's, if it left any
+	return atomic.ReplaceFile(s.path(l.name, stagedStatus), s.StatusFile(l.name))
 }
 
 // End returns once what was committed is on disk. With no commit it clears away what was staged, which is never read.

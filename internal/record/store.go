@@ -80,6 +80,9 @@ func (s Store) Load(name string) (*Record, error) {
 	if err == nil {
 		r, err = decode(name, data)
 	}
+	if err == nil && r.Run.Process.PID == 0 && r.End == nil {
+		return s.withSalvagedRun(r), nil
+	}
 	if err != nil && !errors.Is(err, errOtherCase) {
 		err = fmt.Errorf("the record of %s %w (%s: %w); `spawn stop %[1]s` ends any process, and `spawn rm %[1]s` forgets it", name, ErrDamaged, s.File(name), err)
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,9 +26,23 @@ const maxTrace = bounded.MB
 // StatusFile is where a pane's hooks say how it ended. That needs neither spawn's binary nor the record's lock.
 func (s Store) StatusFile(name string) string { return s.path(name, "status") }
 
-// LeaveStatus writes that file, as a pane would.
+// LeaveStatus writes to that file, as a pane would.
 func (s Store) LeaveStatus(name, mark string, code int) error {
-	return os.WriteFile(s.StatusFile(name), fmt.Appendln(nil, mark, code), 0o600)
+	return appendLine(s.StatusFile(name), fmt.Append(nil, mark, " ", code))
+}
+
+// LeaveClosed says there that the run was ended on purpose. The file has room for that on a disk that is full.
+func (s Store) LeaveClosed(name, mark string) error {
+	return appendLine(s.StatusFile(name), fmt.Append(nil, mark, " ", tmuxlaunch.ClosedWord))
+}
+
+func appendLine(path string, line []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(append(line, '\n'))
+	return errors.Join(err, file.Close())
 }
 
 // LeftStatus returns what this run has left there.
@@ -92,6 +107,15 @@ func (s Store) Salvage(name string, isAgent func(proc.Info) bool) ([]Run, error)
 		}
 	}
 	return runs, err
+}
+
+// withSalvagedRun mends a record that has lost the line with its process.
+func (s Store) withSalvagedRun(r *Record) *Record {
+	runs, _ := s.Salvage(r.Name, func(proc.Info) bool { return false }) // with no copy, it is a lost run
+	if i := slices.IndexFunc(runs, func(run Run) bool { return run.Mark == r.Run.Mark }); i >= 0 {
+		r.Run = runs[i]
+	}
+	return r
 }
 
 // Reserve proves that there is room for a launch's files, and keeps that room until release.

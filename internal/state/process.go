@@ -12,7 +12,7 @@ func (l Looker) observeProcess(r *record.Record) ProcessEvidence {
 	case presence.OtherBoot && l.Store.LifelineHeld(r.Name):
 		evidence.Blind = "cannot see it from here: it runs on another machine that shares this state folder"
 	case presence.OtherNamespace && l.mayLiveElsewhere(r):
-		evidence.Blind = "cannot see it from this sandbox or container, which has process ids of its own"
+		evidence.Blind = "cannot see it from this sandbox or container, which has process ids or a clock of its own"
 	default:
 		evidence.Rebooted = presence.OtherBoot || presence.OtherNamespace
 	}

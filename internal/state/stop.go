@@ -37,7 +37,7 @@ func (l Looker) Stop(ctx context.Context, looks []*Look) []Outcome {
 	parallel.Each(len(seen), writers, func(i int) {
 		// An agent must be stoppable on a full disk too.
 		if err := l.announceStop(ctx, seen[i], held[seen[i].Name].History); err != nil {
-			notes.Tellf(ctx, "cannot put the stop of %s on record: %v", seen[i].Name, withoutPath(err))
+			l.noteUnrecordedStop(ctx, seen[i], err)
 		}
 	})
 	ended := l.end(ctx, seen)
@@ -96,6 +96,14 @@ func (l Looker) announceStop(ctx context.Context, look *Look, output string) err
 			r.Prior.End = dismissed(*r.Prior.End)
 		}
 	})
+}
+
+func (l Looker) noteUnrecordedStop(ctx context.Context, look *Look, err error) {
+	note := fmt.Sprintf("cannot put the stop of %s on record: %v", look.Name, withoutPath(err))
+	if l.Store.LeaveClosed(look.Name, look.Record.Run.Mark) != nil {
+		note += "; `spawn restore` may start it again, unless you repeat the stop once that is mended"
+	}
+	notes.Tell(ctx, note)
 }
 
 // end ends the runs' processes, and returns each agent as it then is, by name.
