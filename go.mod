@@ -14,6 +14,7 @@ require (
 	github.com/google/uuid v1.6.0
 	github.com/hashicorp/go-hclog v1.6.3
 	github.com/hashicorp/go-plugin v1.8.0
+	github.com/moby/sys/mountinfo v0.7.3
 	github.com/natefinch/atomic v1.0.1
 	github.com/urfave/cli/v2 v2.27.7
 	golang.org/x/sync v0.25.0

@@ -40,16 +40,20 @@ func TestRemoveRefusesHiddenWorkAndDiscardSavesIt(t *testing.T) {
 		"an autostash":          {script: "echo precious >a; GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi --autostash HEAD", refusal: "unfinished rebase"},
 		"a conflict": {refusal: "unfinished merge", script: "git checkout -q --detach; " + commit +
 			"git checkout -q spawn/lab; echo other >a; git commit -qam other; git merge HEAD@{2} || :"},
-		"a lock":                {script: "git worktree lock .", refusal: "a lock", saved: "Save the worktree"},
-		"a nested repository":   {script: "git init -q new; cd new; touch a; git add a; " + commit + "git rm -q a; git commit -qm gone", refusal: "such as new"},
-		"one in a known folder": {script: "cd dir; git init -q; echo precious >c; git add c; echo one >c", refusal: "dir/.git"},
-		"ignored, with others":  {script: "mkdir node_modules; echo precious >node_modules/x; chmod 500 node_modules; echo two >a", refusal: "such as a"},
-		"an empty submodule":    {submodule: true, script: "git submodule -q deinit -f lib; echo precious >lib/new", refusal: "lib/new"},
-		"an ignored submodule":  {submodule: true, script: "git config submodule.lib.ignore all; git config diff.ignoreSubmodules all; echo precious >lib/inner/file", refusal: "lib/inner/file"},
-		"a submodule's flag":    {submodule: true, script: "cd lib; git update-index --skip-worktree file; echo precious >file", refusal: "lib/file"},
-		"a submodule's stashes": {submodule: true, script: "cd lib; echo precious >file; git stash -q; echo later >file; git stash -q", refusal: "submodule lib"},
-		"a submodule's commit":  {submodule: true, script: "cd lib; echo precious >file; git commit -qam mine; cd ..; git commit -qam bump", refusal: "submodule lib"},
-		"a closed submodule's":  {submodule: true, script: "cd lib; echo precious >file; git stash -q; cd ..; git submodule -q deinit -f lib", refusal: "submodule lib"},
+		"a lock":                      {script: "git worktree lock .", refusal: "a lock", saved: "Save the worktree"},
+		"a nested repository":         {script: "git init -q new; cd new; touch a; git add a; " + commit + "git rm -q a; git commit -qm gone", refusal: "such as new"},
+		"one in a known folder":       {script: "cd dir; git init -q; echo precious >c; git add c; echo one >c", refusal: "dir/.git"},
+		"ignored, with others":        {script: "mkdir node_modules; echo precious >node_modules/x; chmod 500 node_modules; echo two >a", refusal: "such as a"},
+		"an empty submodule":          {submodule: true, script: "git submodule -q deinit -f lib; echo precious >lib/new", refusal: "lib/new"},
+		"an ignored submodule":        {submodule: true, script: "git config submodule.lib.ignore all; git config diff.ignoreSubmodules all; echo precious >lib/inner/file", refusal: "lib/inner/file"},
+		"a submodule's flag":          {submodule: true, script: "cd lib; git update-index --skip-worktree file; echo precious >file", refusal: "lib/file"},
+		"a submodule's stashes":       {submodule: true, script: "cd lib; echo precious >file; git stash -q; echo later >file; git stash -q", refusal: "submodule lib"},
+		"a submodule's commit":        {submodule: true, script: "cd lib; echo precious >file; git commit -qam mine; cd ..; git commit -qam bump", refusal: "submodule lib"},
+		"a nested worktree's commits": {refusal: "such as in", script: "git worktree add -q --detach in; cd in; " + commit + "git checkout -q HEAD~"},
+		"a nested worktree's index":   {refusal: "such as in", script: "git worktree add -q --lock -b side in; cd in; echo precious >a; git add a; echo later >a"},
+		"a submodule's nested worktree": {submodule: true, refusal: "such as in",
+			script: "git -C lib worktree add -q --detach ../in; cd in; echo precious >file; git add file; echo later >file"},
+		"a closed submodule's": {submodule: true, script: "cd lib; echo precious >file; git stash -q; cd ..; git submodule -q deinit -f lib", refusal: "submodule lib"},
 	}, func(t *testing.T, r repository, c work) {
 		if c.submodule {
 			r.addSubmodule()
@@ -159,5 +163,64 @@ func TestRemoveFollowsAWorktreeThatWasRepaired(t *testing.T) {
 	r = r.moveProject()
 	r.sh(".", "git worktree repair")
 	r.Spawn("rm", "lab").OK()
+	r.requireGone()
+}
+
+func TestRemoveBreaksNoLinkedCheckout(t *testing.T) {
+	type link struct{ script, checkout string }
+	const outside, inside = "~/out", "../worktrees-kept/*/in"
+	eachRepository(t, map[string]link{
+		"of a submodule":           {"git -C lib worktree add -q --detach ~/out; cd ~/out", outside},
+		"of a deeper submodule":    {"git -C lib/inner worktree add -q --detach ~/out; cd ~/out", outside},
+		"of a nested repository":   {"git clone -q ~/../lib new; git -C new worktree add -q --detach ~/out; cd ~/out", outside},
+		"of a bare repository":     {"git clone -q --bare ~/../lib new; git -C new worktree add -q --detach ~/out; cd ~/out", outside},
+		"of another repository":    {`git -C ~/../lib worktree add -q --detach "$PWD/in"; cd in`, inside},
+		"in what git cannot save ": {"mkdir .GIT; echo x >.GIT/x; git worktree add -q --detach in; cd in", inside},
+	}, func(t *testing.T, r repository, c link) {
+		r.addSubmodule()
+		r.sh(r.stopped(), c.script+"; echo precious >n; git add n; echo later >n")
+		r.Spawn("rm", "lab").Exits(1, "spawn rm --discard lab")
+		r.Spawn("rm", "--discard", "lab").OK("worktrees-kept", "forgot lab")
+		r.requireGone()
+		r.sh(".", "git worktree prune; git -C ../lib worktree prune")
+		got := r.sh(filepath.Dir(r.worktree()), "cd "+c.checkout+"; git worktree prune; git show :n; git status --porcelain")
+		testbed.Equal(t, "its index", got, "precious\nAM n")
+	})
+}
+
+func TestRemoveKeepsTheTagsThatOnlyItsSubmoduleHas(t *testing.T) {
+	r := newRepository(world(t))
+	r.addSubmodule()
+	r.sh("lib", "git tag -am shared v1; git tag -am dropped v2")
+	dir := r.stopped()
+	r.sh("lib", "git tag -d v2")
+	r.sh(dir, "git -C lib tag -am precious v3")
+	r.Spawn("rm", "lab").Exits(1, "tags that only its submodule lib holds, such as v3")
+	r.saved(r.Spawn("rm", "--discard", "lab").OK("-tags"))
+	testbed.Equal(t, "the saved tags", r.sh(".", "git for-each-ref --format='%(tag) %(subject)' 'refs/spawn/saved/lab/*-tags/**'"), "v3 precious")
+
+	r.stopped()
+	r.Spawn("rm", "lab").OK()
+	r.requireGone()
+}
+
+func TestDiscardTakesAWorktreeThatRemoveKept(t *testing.T) {
+	r := newRepository(world(t))
+	r.sh(r.stopped(), "mkdir node_modules; echo precious >node_modules/x")
+	r.Spawn("rm", "lab").OK("kept the worktree", "spawn rm --discard lab", "forgot lab")
+	testbed.Contains(t, r.saved(r.Spawn("rm", "--stop", "--discard", "lab").OK()), "+precious")
+	r.requireGone()
+	r.Spawn("rm", "--stop", "--discard", "lab").Exits(4, "no agent is named lab")
+}
+
+func TestRemoveFindsTheWorktreeOfADamagedRecord(t *testing.T) {
+	r := newRepository(world(t))
+	damage := func() { r.Write(filepath.Join(r.State(), "agents", "lab", "record.json"), "{") }
+	r.sh(r.stopped(), "echo precious >a")
+	damage()
+	r.Spawn("rm", "lab").OK(r.worktree(), "spawn/lab", "spawn -n lab --worktree", "forgot lab")
+	r.stopped()
+	damage()
+	testbed.Contains(t, r.saved(r.Spawn("rm", "--discard", "lab").OK("forgot lab")), "+precious")
 	r.requireGone()
 }

@@ -70,7 +70,7 @@ func (r repository) requireAbsent() {
 func (r repository) requireGone() {
 	r.TB.Helper()
 	r.requireAbsent()
-	testbed.Omits(r.TB, r.sh(".", "git worktree list")+"\n", r.worktree()+" ")
+	testbed.Omits(r.TB, r.sh(".", "git worktree list")+"\n", r.worktree()+" ", r.worktree()+"/")
 }
 
 // saved returns the history, with its patches, of the refs that a command printed, after git has dropped all else.

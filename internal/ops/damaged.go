@@ -57,7 +57,7 @@ func (o *Ops) stopDamaged(ctx context.Context, c caller.Caller, name string) (ag
 	return agent.Status{Name: name, State: membrane.Stopped, Host: c.Origin.Host}, nil
 }
 
-func (o *Ops) removeDamaged(ctx context.Context, c caller.Caller, name string) (agent.Status, error) {
+func (o *Ops) removeDamaged(ctx context.Context, c caller.Caller, name string, discard bool) (agent.Status, error) {
 	unlock, err := o.store.LockName(ctx, name)
 	if err != nil {
 		return agent.Status{}, err
@@ -69,6 +69,9 @@ func (o *Ops) removeDamaged(ctx context.Context, c caller.Caller, name string) (
 	}
 	if len(alive) > 0 {
 		return agent.Status{}, fmt.Errorf("%s is running as process %d, though its record cannot be read; `spawn stop %[1]s` first", name, alive[0].Run.Process.PID)
+	}
+	if err := o.releaseUnrecorded(ctx, c, name, discard); err != nil {
+		return agent.Status{}, err
 	}
 	return agent.Status{Name: name, State: membrane.Unknown, Host: c.Origin.Host}, o.store.Remove(ctx, name)
 }

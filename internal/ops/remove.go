@@ -8,11 +8,13 @@ import (
 	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/caller"
 	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/notes"
 	"github.com/spawn/spawn/internal/parallel"
 	"github.com/spawn/spawn/internal/record"
 	"github.com/spawn/spawn/internal/state"
 	"github.com/spawn/spawn/internal/systemd"
 	"github.com/spawn/spawn/internal/worktree"
+	"github.com/spawn/spawn/membrane"
 )
 
 // RemoveRequest asks for agents that are not running to be forgotten. Their transcripts stay with their providers.
@@ -38,9 +40,12 @@ func (o *Ops) Remove(ctx context.Context, c caller.Caller, req RemoveRequest) ([
 			return agent.Status{}, err
 		}
 		look, unlock, err := o.refreshLocked(ctx, o.looker(c), name)
-		if errors.Is(err, record.ErrDamaged) {
-			return o.removeDamaged(ctx, c, name)
-		} else if err != nil {
+		switch {
+		case errors.Is(err, record.ErrDamaged):
+			return o.removeDamaged(ctx, c, name, req.Discard)
+		case fault.Is(err, fault.NoSuchAgent) && req.Discard && worktree.Find(o.store.Dir, name) != nil:
+			return o.removeForgotten(ctx, c, name)
+		case err != nil:
 			return agent.Status{}, err
 		}
 		defer unlock()
@@ -65,7 +70,7 @@ func (o *Ops) stopForRemoval(ctx context.Context, c caller.Caller, names []strin
 	})
 	failures := map[string]error{}
 	for i, err := range errs {
-		if !fault.Is(err, fault.NotRunning) {
+		if !fault.Is(err, fault.NotRunning) && !fault.Is(err, fault.NoSuchAgent) {
 			failures[names[i]] = err
 		}
 	}
@@ -86,12 +91,43 @@ func (o *Ops) release(ctx context.Context, c caller.Caller, look *state.Look, di
 	case r.Worktree == nil:
 		return nil
 	}
-	err := worktree.CheckVacant(o.store, look.Record.Worktree, o.providers.BuiltInSpecs())
+	return o.removeWorktree(ctx, c, look.Name, look.Record.Worktree, discard)
+}
+
+// removeForgotten discards the worktree that an earlier removal kept.
+func (o *Ops) removeForgotten(ctx context.Context, c caller.Caller, name string) (agent.Status, error) {
+	unlock, err := o.store.LockName(ctx, name)
+	if err != nil {
+		return agent.Status{}, err
+	}
+	defer unlock()
+	if o.store.Has(name) {
+		return agent.Status{}, fmt.Errorf("%s was launched meanwhile; see `spawn ls %[1]s`", name)
+	}
+	return agent.Status{Name: name, State: membrane.Unknown, Host: c.Origin.Host}, o.releaseUnrecorded(ctx, c, name, true)
+}
+
+// releaseUnrecorded discards any worktree of a name with no record to go by, or else says that it stays.
+func (o *Ops) releaseUnrecorded(ctx context.Context, c caller.Caller, name string, discard bool) error {
+	w := worktree.Find(o.store.Dir, name)
+	if w == nil {
+		return nil
+	}
+	if discard {
+		return o.removeWorktree(ctx, c, name, w, true)
+	}
+	notes.Tellf(ctx, "kept the worktree %s and the branch %s; `spawn -n %s --worktree` in its project takes them up again, "+
+		"and `spawn rm --discard %[3]s` saves the work and removes the worktree", w.Path, w.Branch, name)
+	return nil
+}
+
+func (o *Ops) removeWorktree(ctx context.Context, c caller.Caller, name string, w *record.Worktree, discard bool) error {
+	err := worktree.CheckVacant(o.store, w, o.providers.BuiltInSpecs())
 	if err == nil {
-		err = worktree.Git{Env: c.Env}.Remove(ctx, look.Record.Worktree, discard)
+		err = worktree.Git{Env: c.Env}.Remove(ctx, w, discard)
 	}
 	if err != nil {
-		return fmt.Errorf("%s is kept: %w", look.Name, err)
+		return fmt.Errorf("%s is kept: %w", name, err)
 	}
 	return nil
 }

@@ -97,12 +97,12 @@ func (g Git) unshared(ctx context.Context, s site, gitDir string) ([]string, err
 	if err != nil {
 		return nil, err
 	}
-	below, isSubmodule := strings.CutPrefix(gitDir, s.gitDir+string(filepath.Separator))
+	original, isSubmodule := s.projectCopy(gitDir)
 	if !isSubmodule {
 		return lastCommits(ctx, git, strings.Fields(all)) // its remotes are forgotten with it
 	}
 	kept := []string{"--remotes"}
-	if original := filepath.Join(s.Repository, below); exists(original) {
+	if exists(original) {
 		theirs, err := g.database(original).run(ctx, "rev-list", "--no-walk", "--all", "--reflog")
 		if err != nil {
 			return nil, err

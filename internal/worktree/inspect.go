@@ -37,7 +37,22 @@ func (g Git) inspect(ctx context.Context, s site, scratch string) (findings, err
 		return found, err
 	}
 	found.work, err = g.inspectHistory(ctx, s)
-	return found, err
+	if err != nil || found != (findings{}) {
+		return found, err
+	}
+	return inspectLinks(s)
+}
+
+// inspectLinks looks for other checkouts that would break with the worktree.
+func inspectLinks(s site) (findings, error) {
+	c, err := readContents(s)
+	switch {
+	case len(c.outside) > 0:
+		return findings{work: "a submodule that the checkout " + c.outside[0].dir + " needs"}, err
+	case len(c.nested) > 0:
+		return findings{work: "another worktree inside it, at " + c.nested[0].dir}, err
+	}
+	return findings{}, err
 }
 
 // inspectIndex is for a checkout that is gone, whose staged files are still in git.
@@ -71,6 +86,13 @@ func (g Git) inspectHistory(ctx context.Context, s site) (work string, err error
 		}
 		if len(commits) > 0 {
 			return fmt.Sprintf("commits or stashes that only its submodule %s holds, such as %.12s", filepath.Base(gitDir), commits[0]), nil
+		}
+		tags, err := g.unsharedTags(ctx, s, gitDir)
+		if err != nil {
+			return "", err
+		}
+		if len(tags) > 0 {
+			return fmt.Sprintf("tags that only its submodule %s holds, such as %s", filepath.Base(gitDir), tags[0].name), nil
 		}
 	}
 	return "", nil

@@ -6,8 +6,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/spawn/spawn/internal/notes"
 	"github.com/spawn/spawn/internal/record"
 )
@@ -58,22 +56,25 @@ func (g Git) follow(ctx context.Context, w *record.Worktree) *record.Worktree {
 
 // removeClean removes a worktree that holds nothing of its own. It keeps one whose only such files are ignored.
 func (g Git) removeClean(ctx context.Context, s site) (kept bool, err error) {
+	if err := checkNoMounts(s.Path, s.gitDir); err != nil {
+		return false, err
+	}
 	scratch, err := s.newScratch()
 	if err != nil {
 		return false, err
 	}
 	defer s.emptyTrash(ctx)
-	wayOn := fmt.Sprintf("`spawn rm --discard %s` saves it all under a ref and removes the worktree", s.name())
+	wayOn := fmt.Sprintf("`spawn rm --discard %s` saves it all, under a ref or by moving it aside, and removes the worktree", s.name())
 	switch found, err := g.inspect(ctx, s, scratch); {
 	case err != nil:
 		return false, fmt.Errorf("cannot tell whether %s holds work: %w; %s", s.Path, err, wayOn)
 	case found.work != "":
 		return false, fmt.Errorf("its worktree %s has %s; %s", s.Path, found.work, wayOn)
 	case found.ignored != "":
-		notes.Tellf(ctx, "kept the worktree, which holds files that git ignores, such as %s; `git worktree remove --force %s` deletes them", found.ignored, shellescape.Quote(s.Path))
+		notes.Tellf(ctx, "kept the worktree %s, which holds files that git ignores, such as %s; %s", s.Path, found.ignored, wayOn)
 		return true, nil
 	}
-	return false, s.delete(scratch)
+	return false, s.delete(scratch, nil)
 }
 
 // clear frees a worktree's path, whatever is there, and loses nothing. It leaves the branch.
@@ -85,12 +86,15 @@ func (g Git) clear(ctx context.Context, w *record.Worktree) error {
 	if s.gitDir == "" && !exists(s.Path) {
 		return s.unmark()
 	}
+	if err := checkNoMounts(s.Path, s.gitDir); err != nil {
+		return err
+	}
 	scratch, err := s.newScratch()
 	if err != nil {
 		return err
 	}
 	defer s.emptyTrash(ctx)
-	ref, err := g.saveIfNeeded(ctx, s, scratch)
+	ref, nested, err := g.saveIfNeeded(ctx, s, scratch)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -102,21 +106,26 @@ func (g Git) clear(ctx context.Context, w *record.Worktree) error {
 	case ref != "":
 		notes.Tellf(ctx, "saved the work in %s as %s; `git show %[2]s:FILE` reads a file of it", s.Path, ref)
 	}
-	return s.delete(scratch)
+	return s.delete(scratch, nested)
 }
 
-// saveIfNeeded returns "" if there is nothing to lose.
-func (g Git) saveIfNeeded(ctx context.Context, s site, scratch string) (ref string, err error) {
+// saveIfNeeded returns no ref if there is nothing to lose. It also returns the nested worktrees that it has saved.
+func (g Git) saveIfNeeded(ctx context.Context, s site, scratch string) (ref string, nested []linked, err error) {
 	if s.condition() == Unfinished && g.untouched(ctx, s, scratch) {
-		return "", nil
+		return "", nil, nil
 	}
 	if s.gitDir == "" || s.condition() == Foreign {
-		return "", fmt.Errorf("it is not a worktree of %s", s.Repository)
+		return "", nil, fmt.Errorf("it is not a worktree of %s", s.Repository)
 	}
 	if found, err := g.inspect(ctx, s, scratch); err == nil && found == (findings{}) {
-		return "", nil
+		return "", nil, nil
 	}
-	return g.save(ctx, s, scratch)
+	c, err := readContents(s)
+	if err != nil {
+		return "", nil, err
+	}
+	ref, err = g.save(ctx, s, c, scratch)
+	return ref, c.nested, err
 }
 
 // untouched reports whether an unfinished worktree holds only some of HEAD's files. Any doubt is a no.
@@ -162,10 +171,20 @@ func (g Git) setAside(ctx context.Context, s site, cause error) error {
 	if err != nil {
 		return err
 	}
+	c, readErr := readContents(owner)
+	broken := c.linksAfterMove(s.Path, kept)
 	if err := os.Rename(s.Path, kept); err != nil {
 		return err
 	}
 	notes.Tellf(ctx, "moved %s to %s, since git cannot save it: %v", s.Path, kept, cause)
+	if readErr != nil {
+		notes.Tellf(ctx, "any worktree in the part of %s that cannot be read needs `git worktree repair`: %v", kept, readErr)
+	}
+	for _, l := range broken {
+		if err := g.repair(ctx, l); err != nil {
+			notes.Tellf(ctx, "git may not work in %s: %v", l.dir, err)
+		}
+	}
 	if owner.gitDir != "" {
 		if err := g.rehome(ctx, owner, kept); err != nil {
 			return err
@@ -175,8 +194,7 @@ func (g Git) setAside(ctx context.Context, s site, cause error) error {
 }
 
 func (g Git) rehome(ctx context.Context, s site, path string) error {
-	link := filepath.ToSlash(filepath.Join(realPath(path), ".git"))
-	if err := os.WriteFile(filepath.Join(s.gitDir, "gitdir"), []byte(link+"\n"), 0o600); err != nil {
+	if err := writeBackLink(s.gitDir, path); err != nil {
 		return err
 	}
 	s.Path = path

@@ -13,19 +13,16 @@ import (
 type parent struct{ id, what string }
 
 // save makes one commit of every file in the worktree, whose parents are all else that would go with it. It returns its ref.
-func (g Git) save(ctx context.Context, s site, scratch string) (ref string, err error) {
+func (g Git) save(ctx context.Context, s site, c contents, scratch string) (ref string, err error) {
+	if err := c.checkSelfContained(s); err != nil {
+		return "", err
+	}
 	repo := g.database(s.Repository)
 	head, err := g.database(s.gitDir).resolve(ctx, "HEAD")
 	if err != nil {
 		return "", err
 	}
-	onDisk := folder{}
-	if exists(s.Path) {
-		if onDisk, err = readFolder(s.Path, skipNothing); err != nil {
-			return "", err
-		}
-	}
-	files, err := onDisk.hash(ctx, repo, scratch, "-w")
+	files, err := c.files.hash(ctx, repo, scratch, "-w")
 	if err != nil {
 		return "", err
 	}
@@ -37,7 +34,7 @@ func (g Git) save(ctx context.Context, s site, scratch string) (ref string, err 
 	if err != nil {
 		return "", err
 	}
-	inner, err := g.importInner(ctx, s, onDisk, scratch)
+	inner, err := g.importInner(ctx, s, c, scratch)
 	if err != nil {
 		return "", err
 	}
@@ -47,7 +44,11 @@ func (g Git) save(ctx context.Context, s site, scratch string) (ref string, err 
 	if err != nil {
 		return "", err
 	}
-	return g.keepCommit(ctx, s, commit)
+	ref, err = g.keepCommit(ctx, s, commit)
+	if err != nil {
+		return "", err
+	}
+	return ref, g.saveTags(ctx, s, c.repositories, ref)
 }
 
 func described(what string, ids ...string) (parents []parent) {
@@ -59,49 +60,41 @@ func described(what string, ids ...string) (parents []parent) {
 	return parents
 }
 
-// importInner copies into the repository what only the submodules and nested repositories have.
-func (g Git) importInner(ctx context.Context, s site, onDisk folder, scratch string) ([]parent, error) {
-	gitDirs, err := innerGitDirs(s, onDisk)
-	if err != nil {
-		return nil, err
-	}
+// importInner copies into the repository what only the submodules, nested repositories and nested worktrees have.
+func (g Git) importInner(ctx context.Context, s site, c contents, scratch string) ([]parent, error) {
 	var parents []parent
-	for _, gitDir := range gitDirs {
+	take := func(gitDir, place string, commits []string) error {
+		staged, err := g.commitIndex(ctx, gitDir, scratch)
+		if err != nil {
+			return err
+		}
+		name := strings.TrimPrefix(strings.TrimPrefix(place, s.gitDir), s.Path)[1:]
+		parents = slices.Concat(parents, described("staged in "+name, staged), described("from "+name, commits...))
+		return g.fetch(ctx, s, gitDir, append(strings.Fields(staged), commits...))
+	}
+	for _, gitDir := range c.repositories {
 		commits, err := g.unshared(ctx, s, gitDir)
 		if err != nil {
 			return nil, err
 		}
-		staged, err := g.commitIndex(ctx, gitDir, scratch)
+		if err := take(gitDir, gitDir, commits); err != nil {
+			return nil, err
+		}
+	}
+	for _, l := range c.nested {
+		visited, err := g.visited(ctx, l.gitDir)
 		if err != nil {
 			return nil, err
 		}
-		if err := g.fetch(ctx, s, gitDir, append(strings.Fields(staged), commits...)); err != nil {
+		commits, err := lastCommits(ctx, g.database(l.gitDir), visited)
+		if err != nil {
 			return nil, err
 		}
-		name := strings.TrimPrefix(strings.TrimPrefix(gitDir, s.gitDir), s.Path)[1:]
-		parents = slices.Concat(parents, described("staged in "+name, staged), described("from "+name, commits...))
+		if err := take(l.gitDir, l.dir, commits); err != nil {
+			return nil, err
+		}
 	}
 	return parents, nil
-}
-
-// innerGitDirs lists the other repositories that would be deleted with a worktree.
-func innerGitDirs(s site, onDisk folder) ([]string, error) {
-	gitDirs, err := submoduleGitDirs(s.gitDir)
-	if err != nil {
-		return nil, err
-	}
-	for _, path := range onDisk.gits {
-		gitDir := filepath.Join(s.Path, path)
-		if info, err := os.Lstat(gitDir); err == nil && !info.IsDir() {
-			continue // a link to one that is listed already, or is elsewhere
-		}
-		submodules, err := submoduleGitDirs(gitDir)
-		if err != nil {
-			return nil, err
-		}
-		gitDirs = append(append(gitDirs, gitDir), submodules...)
-	}
-	return gitDirs, nil
 }
 
 func (g Git) fetch(ctx context.Context, s site, from string, commits []string) error {

@@ -66,6 +66,9 @@ func (g Git) checkOutSubmodules(ctx context.Context, s site, dir, original strin
 		if !exists(filepath.Join(checkout, ".git")) {
 			continue
 		}
+		if err := noteClonedRefs(checkout); err != nil {
+			return err
+		}
 		if err := g.checkOutSubmodules(ctx, s, checkout, source); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -18,27 +19,47 @@ func (s site) newScratch() (string, error) {
 	return os.MkdirTemp(s.trash(), s.name())
 }
 
-// delete takes the checkout from its path in one step, and then has the repository forget it.
-func (s site) delete(scratch string) error {
+// delete takes the checkout from its path in one step, and then has the repository forget it and those nested in it.
+func (s site) delete(scratch string, nested []linked) error {
 	if exists(s.Path) {
 		if err := os.Rename(s.Path, filepath.Join(scratch, "deleted")); err != nil {
 			return err
 		}
 	}
-	if s.gitDir != "" {
-		// Without this file git sees no worktree, and prunes whatever a kill leaves of the rest.
-		if err := os.Remove(filepath.Join(s.gitDir, "gitdir")); err != nil {
+	for _, l := range nested {
+		if !l.belongsTo(s.Repository) {
+			continue // it goes with its repository
+		}
+		if err := forget(l.gitDir); err != nil {
 			return err
 		}
-		if err := os.RemoveAll(s.gitDir); err != nil {
+	}
+	if s.gitDir != "" {
+		if err := forget(s.gitDir); err != nil {
 			return err
 		}
 	}
 	return s.unmark()
 }
 
+// forget deletes a repository's folder for a worktree.
+func forget(gitDir string) error {
+	if err := checkNoMounts(gitDir); err != nil {
+		return err
+	}
+	// Without this file git sees no worktree, and prunes whatever a kill leaves of the rest.
+	if err := os.Remove(filepath.Join(gitDir, "gitdir")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return os.RemoveAll(gitDir)
+}
+
 // emptyTrash also finishes the deletions of a spawn that was killed. The caller holds the lock.
 func (s site) emptyTrash(ctx context.Context) {
+	if err := checkNoMounts(s.trash()); err != nil {
+		notes.Tellf(ctx, "cannot empty %s: %v", s.trash(), err)
+		return
+	}
 	if os.RemoveAll(s.trash()) == nil {
 		return
 	}

@@ -37,8 +37,25 @@ func (g Git) Plan(ctx context.Context, stateDir, name, dir string) (w *record.Wo
 		return nil, "", fault.New(fault.Usage, "--worktree needs a commit to start from, and %s has none", dir)
 	}
 	below, err := git.run(ctx, "rev-parse", "--show-prefix")
-	w = &record.Worktree{Repository: repo, Path: filepath.Join(stateDir, "worktrees", name), Branch: "spawn/" + name}
+	w = named(stateDir, name, repo)
 	return w, filepath.Join(w.Path, below), err
+}
+
+func named(stateDir, name, repository string) *record.Worktree {
+	return &record.Worktree{Repository: repository, Path: filepath.Join(stateDir, "worktrees", name), Branch: "spawn/" + name}
+}
+
+// Find returns the worktree that a valid name has on disk, or nil. It is for a name with no record to say so.
+func Find(stateDir, name string) *record.Worktree {
+	w := named(stateDir, name, "")
+	if !exists(w.Path) {
+		return nil
+	}
+	w.Repository = filepath.Join(w.Path, ".git") // with no link to follow, the folder is Foreign
+	if gitDir := readLink(w.Repository); gitDir != "" {
+		w.Repository = filepath.Dir(filepath.Dir(gitDir))
+	}
+	return w
 }
 
 // Condition is what is at a worktree's path.
@@ -63,13 +80,9 @@ type site struct {
 
 // locate asks the repository, whose link to the worktree outlasts a move of the repository and the loss of the checkout.
 func locate(w *record.Worktree) site {
-	all := filepath.Join(w.Repository, "worktrees")
-	entries, _ := os.ReadDir(all) // a repository that cannot be read knows no worktree
-	for _, entry := range entries {
-		gitDir := filepath.Join(all, entry.Name())
-		checkout := filepath.Dir(readLink(filepath.Join(gitDir, "gitdir")))
-		if filepath.Base(checkout) == filepath.Base(w.Path) && sameFile(filepath.Dir(checkout), filepath.Dir(w.Path)) {
-			return site{Worktree: *w, gitDir: gitDir}
+	for _, l := range linkedTo(w.Repository) {
+		if filepath.Base(l.dir) == filepath.Base(w.Path) && sameFile(filepath.Dir(l.dir), filepath.Dir(w.Path)) {
+			return site{Worktree: *w, gitDir: l.gitDir}
 		}
 	}
 	return site{Worktree: *w}
@@ -95,6 +108,12 @@ func (s site) name() string      { return filepath.Base(s.Path) }
 func (s site) branchRef() string { return "refs/heads/" + s.Branch }
 func (s site) markFile() string  { return filepath.Join(filepath.Dir(s.Path), ".unfinished", s.name()) }
 func (s site) trash() string     { return filepath.Join(filepath.Dir(s.Path), ".trash") }
+
+// projectCopy returns where the project would keep its own copy of one of the worktree's submodules.
+func (s site) projectCopy(gitDir string) (original string, isSubmodule bool) {
+	below, isSubmodule := strings.CutPrefix(gitDir, s.gitDir+string(filepath.Separator))
+	return filepath.Join(s.Repository, below), isSubmodule
+}
 
 // linked reports whether the checkout points back at the repository.
 func (s site) linked() bool { return sameFile(readLink(filepath.Join(s.Path, ".git")), s.gitDir) }
