@@ -30,6 +30,8 @@ var procIsOurs = sync.OnceValue(func() bool {
 	return self == strconv.Itoa(os.Getpid())
 })
 
+var firstProcess = sync.OnceValues(func() (Info, bool) { return Get(1) })
+
 func inNamespace(id ID, began Namespace) bool {
 	if !procIsOurs() {
 		return false
@@ -38,7 +40,7 @@ func inNamespace(id ID, began Namespace) bool {
 		return began == current
 	}
 	// No process is older than its namespace's first.
-	first, shown := Get(1)
+	first, shown := firstProcess()
 	return !shown || id.PID == 0 || first.Start <= id.Start
 }
 

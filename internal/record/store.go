@@ -6,11 +6,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"github.com/spawn/spawn/internal/bounded"
 	"github.com/spawn/spawn/internal/cell"
 	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/parallel"
 )
 
 // ErrDamaged marks a record that exists and cannot be read.
@@ -127,12 +129,15 @@ func (s Store) All() (records []*Record, damaged map[string]error, err error) {
 
 // Some is All for these names.
 func (s Store) Some(names []string) (records []*Record, failed map[string]error) {
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	loaded, errs := make([]*Record, len(names)), make([]error, len(names))
+	parallel.Each(len(names), runtime.GOMAXPROCS(0), func(i int) { loaded[i], errs[i] = s.Load(names[i]) })
 	failed = map[string]error{}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		if r, err := s.Load(name); err != nil {
-			failed[name] = err
+	for i, name := range names {
+		if errs[i] != nil {
+			failed[name] = errs[i]
 		} else {
-			records = append(records, r)
+			records = append(records, loaded[i])
 		}
 	}
 	return records, failed

@@ -47,7 +47,10 @@ func (l Looker) lookAtServer(ctx context.Context, subjects []subject, opts Optio
 		if tmux.View.Found && !s.process.Alive && s.record.Run.OwnsPane() {
 			tmux.View = l.awaitDeadPane(ctx, *s.record.Run.Pane, tmux.View, time.Second)
 		}
-		o := Observation{Process: l.withLeftStatus(s.process, s.record), Tmux: tmux}
+		o := Observation{Process: s.process, Tmux: tmux}
+		if !s.process.Alive || !tmux.View.Found { // a pane that runs has left nothing yet
+			o.Process = l.withLeftStatus(s.process, s.record)
+		}
 		if endOf(*s.record, o, time.Now()) != nil {
 			o.CLI = s.observeEnded(ctx, tmux.View)
 		} else {
