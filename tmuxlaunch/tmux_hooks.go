@@ -40,7 +40,7 @@ const (
 	// Before 3.6, a tmux built with utempter misses about one exit in twenty, and runs
 	// no hook until another child ends. This timer, which ends with the pane, gives it one.
 	reaper = `if-shell -F -t #{pane_id} '##{pane_dead}' 'run-shell -b true' ; ` +
-		`if-shell -F -t #{pane_id} '##{==:##{pane_id},#{pane_id}}' "run-shell -b -d 2 -t #{pane_id} -C '##{@spawn-reaper}'"`
+		`if-shell -F -t #{pane_id} '##{==:##{pane_id},#{pane_id}}' "run-shell -b -d 2 -t #{pane_id} -C '##{E:@spawn-reap}'"`
 	needsReaper = "#{m:3.[2-5]*,#{version}}"
 )
 
@@ -55,7 +55,8 @@ func (t tmux) watching(id string, r Reports) [][]string {
 		on(id, "set-option", "-pq", "allow-set-title", "on"),
 		on(id, "set-hook", "-p", "pane-died", onDeath),
 		on(id, "set-option", "-s", closedOption, t.noteClosed(r)),
-		{"set-hook", "-g", closedHook, onClosed},
+		// Each option that is set costs tmux a pass over all its windows, and -o spares that for one that is there.
+		{"set-option", "-goq", closedHook, onClosed},
 	}
 	if r.NotifyOnTitle {
 		commands = append(commands, on(id, "set-hook", "-p", "pane-title-changed", onTitle))
@@ -74,8 +75,8 @@ func (t tmux) noteClosed(r Reports) string {
 
 func reaping(id string) [][]string {
 	return [][]string{
-		on(id, "set-option", "-pF", "@spawn-reaper", reaper),
-		on(id, "if-shell", "-F", needsReaper, strings.Join(on(id, "run-shell", "-b", "-d", "1", "-C", "'#{@spawn-reaper}'"), " ")),
+		{"set-option", "-soq", "@spawn-reap", reaper},
+		on(id, "if-shell", "-F", needsReaper, strings.Join(on(id, "run-shell", "-b", "-d", "1", "-C", "'#{E:@spawn-reap}'"), " ")),
 	}
 }
 
