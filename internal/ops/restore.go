@@ -74,12 +74,13 @@ type restoring struct {
 func (r *restoring) restore(ctx context.Context, waiting []*state.Look) {
 	const shortest, longest = 2 * time.Millisecond, 100 * time.Millisecond
 	var starting, settling []string // the second have no rules, and only have to stay alive for a moment
-	for pause := shortest; len(waiting)+len(starting)+len(settling) > 0; {
+	var pause time.Duration
+	for len(waiting)+len(starting)+len(settling) > 0 {
 		next := waiting[:min(startingAtOnce()-len(starting), len(waiting))]
 		waiting = waiting[len(next):]
-		pause = min(2*pause, longest)
+		pause = min(max(2*pause, shortest), longest)
 		if len(next) > 0 {
-			pause = shortest
+			pause = 0
 		}
 		starting = append(starting, r.launch(ctx, next)...)
 		if len(waiting) == 0 {

@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/caller"
@@ -49,7 +50,10 @@ func (o *Ops) Stop(ctx context.Context, c caller.Caller, req StopRequest) ([]age
 			plain = append(plain, r.Name)
 		}
 	}
-	busy := s.stopTogether(ctx, plain)
+	// tmux does one thing at a time, so one batch writes its records while another waits for that.
+	const batchSize = 100
+	batches := slices.Collect(slices.Chunk(plain, batchSize))
+	busy := slices.Concat(parallel.Map(batches, len(batches), func(names []string) []string { return s.stopTogether(ctx, names) })...)
 	parallel.Each(len(busy), len(busy), func(i int) {
 		status, err := o.stopRun(ctx, s.looker, busy[i])
 		s.report(busy[i], status, err)
