@@ -59,9 +59,6 @@ func (l *Launch) stage(r *Record, files map[string]string) error {
 	if err := os.MkdirAll(filepath.Dir(s.pidFile(0)), 0o700); err != nil {
 		return err
 	}
-	if err := os.WriteFile(s.Lifeline(l.name), nil, 0o600); err != nil {
-		return err
-	}
 	// A blank line takes a block, so that the run's end can be written there when the disk is full.
 	if err := os.WriteFile(s.path(l.name, stagedStatus), []byte("\n"), 0o600); err != nil {
 		return err
@@ -87,7 +84,8 @@ func (l *Launch) Commit(run Run) error {
 		return err
 	}
 	l.tx.changed = s.path(l.name)
-	_ = os.Remove(s.path(l.name, outputFile)) // the last run's, if it left any
+	// These are the last run's, if there was one. ext4 would flush a file that is renamed over another.
+	_, _ = os.Remove(s.path(l.name, outputFile)), os.Remove(s.StatusFile(l.name))
 	return atomic.ReplaceFile(s.path(l.name, stagedStatus), s.StatusFile(l.name))
 }
 

@@ -23,8 +23,7 @@ var ErrDamaged = errors.New("cannot be read")
 //	agents/NAME/record.json   the Record
 //	agents/NAME/output.txt    the last output of a run that has ended
 //	agents/NAME/files/        what the membrane asked to have on disk
-//	agents/NAME/status        what the pane's hooks saw of its end
-//	agents/NAME/lifeline      an empty file that the run keeps locked
+//	agents/NAME/status        what the pane's hooks saw of its end; the run keeps it locked
 //	pids/PID                  the name that may be running as that process, and a copy of its Run
 //	locks/                    empty files
 type Store struct{ Dir string }

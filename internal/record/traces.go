@@ -51,8 +51,8 @@ func (s Store) LeftStatus(r *Record) tmuxlaunch.Status {
 	return tmuxlaunch.ParseStatus(string(data), r.Run.Mark)
 }
 
-// Lifeline is the file that a run's processes keep locked.
-func (s Store) Lifeline(name string) string { return s.path(name, "lifeline") }
+// Lifeline is the file that a run's processes keep locked. Each run has a new one.
+func (s Store) Lifeline(name string) string { return s.StatusFile(name) }
 
 // LifelineHeld reports whether any of them may still live. Unlike a pid, a lock shows from a sandbox, a container or another machine.
 func (s Store) LifelineHeld(name string) bool {
