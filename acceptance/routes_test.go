@@ -50,7 +50,7 @@ func TestTerminalAttachesAndDetachingLeavesTheAgent(t *testing.T) {
 	eachProvider(t, func(t *testing.T, w *testbed.World, args ...string) {
 		terminal := w.Terminal("spawn", append([]string{"--name", "lab"}, args...)...)
 		terminal.Expect("[lab]")
-		terminal.Type("\x02d")
+		terminal.Detach(w)
 		terminal.Wait().OK("detached")
 		testbed.Equal(t, "alive", testbed.Alive(w.Status("lab").PID), true)
 	})

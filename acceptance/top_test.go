@@ -41,7 +41,7 @@ func TestTopDrivesAnAgent(t *testing.T) {
 	testbed.Eventually(t, "the notice that it has finished", func() bool { return strings.Contains(terminal.Raw(), "]9;spawn: beta is idle") })
 	terminal.Type("a")
 	terminal.Expect("[beta]")
-	terminal.Type("\x02d")
+	terminal.Detach(w)
 	terminal.Expect("spawn top")
 	terminal.Type("r\r")
 	terminal.Expect("beta is idle")

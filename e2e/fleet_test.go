@@ -106,7 +106,7 @@ func TestCommandsRunOnAnotherHost(t *testing.T) {
 
 	terminal := n.Terminal("spawn", "attach", "lab", "--host", "far")
 	terminal.Expect("[lab]", "ready>")
-	terminal.Type("\x02d")
+	terminal.Detach(far)
 	terminal.Wait().OK()
 	n.Spawn("stop", "lab", "--host", "far").OK("stopped")
 	n.Spawn("send", "lab", "hi", "--host", "far").Exits(4)

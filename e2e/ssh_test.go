@@ -47,7 +47,7 @@ func TestSpawnIsFoundOffThePathThatSSHGives(t *testing.T) {
 	forget()
 	terminal := n.Terminal("spawn", "attach", "lab", "--host", "far")
 	terminal.Expect("[lab]", "ready>")
-	terminal.Type("\x02d")
+	terminal.Detach(far)
 	terminal.Wait().OK()
 	forget()
 	n.Spawn("stop", "lab", "--host", "far").OK("stopped")

@@ -116,6 +116,13 @@ func (t *Terminal) Type(keys string) {
 	Must(t.w.TB, err)
 }
 
+// Detach presses Ctrl-b and d in a client of the host's tmux, which would otherwise take keys this quick for a paste.
+func (t *Terminal) Detach(host *World) {
+	t.w.TB.Helper()
+	host.Tmux("set-option", "-g", "assume-paste-time", "0")
+	t.Type("\x02d")
+}
+
 // Resize changes the size of the window.
 func (t *Terminal) Resize(columns, rows int) {
 	t.w.TB.Helper()
