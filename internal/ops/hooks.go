@@ -56,7 +56,7 @@ func (o *Ops) Exited(ctx context.Context, c caller.Caller, run Run, code int) er
 	if err := o.store.LeaveStatus(run.Name, run.Mark, code); err != nil {
 		return err
 	}
-	_, err := o.looker(c).Refresh(ctx, run.Name, state.Options{})
+	_, err := o.looker(c).Refresh(ctx, run.Name, state.Options{Ending: true})
 	return err
 }
 

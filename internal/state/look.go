@@ -32,6 +32,7 @@ type Looker struct {
 // Options say how closely to look.
 type Options struct {
 	Screen bool // capture it even if the state does not need it
+	Ending bool // the run's process has left its status, and waits for this look before it ends
 
 	idle        idleCache
 	withoutTmux bool

@@ -48,7 +48,7 @@ func (l Looker) lookAtServer(ctx context.Context, subjects []subject, opts Optio
 			tmux.View = l.awaitDeadPane(ctx, *s.record.Run.Pane, tmux.View, time.Second)
 		}
 		o := Observation{Process: s.process, Tmux: tmux}
-		if !s.process.Alive || !tmux.View.Found { // a pane that runs has left nothing yet
+		if opts.Ending || !s.process.Alive || !tmux.View.Found { // a pane that runs has left nothing yet
 			o.Process = l.withLeftStatus(s.process, s.record)
 		}
 		if endOf(*s.record, o, time.Now()) != nil {
