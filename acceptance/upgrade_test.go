@@ -47,7 +47,9 @@ func TestARunningAgentIsDrivenAfterAnUpgrade(t *testing.T) {
 	w.Spawn("read", "lab").OK("ready>")
 	w.Spawn("lab", "-d").OK("already running")
 
+	notify := w.Tmux("show-options", "-pv", "-t", "=lab:", "@spawn-notify")
 	w.Spawn("restart", "lab").OK()
+	w.Run("sh", "-c", notify).OK() // the released hook may report this late, and closes the pane if that fails
 	testbed.Equal(t, "the old run lives", testbed.Alive(before.PID), false)
 	testbed.Contains(t, currentArgs(w, "lab"), "--resume "+before.Conversation, "--model m", "--ask")
 

@@ -28,7 +28,10 @@ func (o *Ops) PaneChanged(ctx context.Context, c caller.Caller, run Run) error {
 	if err != nil {
 		return err
 	}
-	if r.Run.Mark != run.Mark {
+	switch late := r.Run.Mark != run.Mark; {
+	case late && reusesPane(r):
+		return nil // the first release's hook would close the pane, with the next run in it
+	case late:
 		return record.ErrOtherRun
 	}
 	alive := r.Run.Process.Alive()
@@ -49,6 +52,13 @@ func (o *Ops) PaneChanged(ctx context.Context, c caller.Caller, run Run) error {
 		return nil // the pane is for the next run
 	}
 	return c.Tmux().Close(ctx, *r.Run.Pane)
+}
+
+func reusesPane(r *record.Record) bool {
+	if r.Prior == nil || r.Prior.Run.Pane == nil || r.Run.Pane == nil {
+		return false
+	}
+	return r.Run.Server.Is(r.Prior.Run.Server) && r.Run.Pane.ID == r.Prior.Run.Pane.ID
 }
 
 // Exited is for a parent that has waited for the agent, where there is no exec.
