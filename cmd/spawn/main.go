@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"slices"
 
@@ -28,6 +29,9 @@ import (
 
 // version is set when a release is built.
 var version string
+
+// An exec from any thread but the first shows the process as a zombie for a moment, which a look would take for its end.
+func init() { runtime.LockOSThread() }
 
 // main leaves Ctrl-C to end the process at once, which every verb allows for at any point.
 func main() { os.Exit(run(os.Args[1:])) }
