@@ -104,6 +104,8 @@ type Conversation struct {
 	Dir  string // the agent's folder
 	// Expected means that it should exist, so that a slow search is worth making.
 	Expected bool
+	// Parent is set for a sub-agent, whose ID is a Delegated event's. It is the transcript that has that event.
+	Parent string
 }
 
 // Process is an agent to observe.

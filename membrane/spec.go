@@ -100,7 +100,16 @@ type Input struct {
 	Box string `json:"box,omitempty" yaml:"box"`
 	// SettleMS is how many milliseconds Enter must follow a paste by, for a CLI that would take it as part of it.
 	SettleMS int `json:"settle_ms,omitempty" yaml:"settle_ms"`
-	// Queues declares that the CLI queues a prompt sent in mid-turn, and that a
-	// paste followed by Enter cannot answer a dialog.
+	// Queues declares that the CLI takes a prompt in mid-turn, and that a paste
+	// followed by Enter cannot answer a dialog. send --steer needs it.
 	Queues bool `json:"queues,omitempty" yaml:"queues"`
+	// Immediate declares that no idle rule matches from the moment that a prompt leaves the box until its turn
+	// is over, as in a REPL. A turn that was too short to be seen then counts as done.
+	Immediate bool `json:"immediate,omitempty" yaml:"immediate"`
+	// Interrupt holds the keys, by tmux's names, that end a running turn. send --interrupt needs them.
+	Interrupt []string `json:"interrupt,omitempty" yaml:"interrupt"`
+	// Clear holds the keys that empty the box. spawn presses them only over text that it put there itself.
+	Clear []string `json:"clear,omitempty" yaml:"clear"`
+	// Folded is a regular expression for what the box shows in place of a long paste.
+	Folded string `json:"folded,omitempty" yaml:"folded"`
 }

@@ -11,26 +11,6 @@ import (
 	"strings"
 )
 
-// EventKind is what happened in a conversation.
-type EventKind string
-
-// The kinds of event.
-const (
-	Prompted EventKind = "prompted" // the agent took up this prompt
-	Queued   EventKind = "queued"   // it accepted this prompt for later
-	Replied  EventKind = "replied"  // it said this; a turn's reply is all that it said after it last acted
-	Acted    EventKind = "acted"    // it called a tool
-	Finished EventKind = "finished" // the turn is over
-	Failed   EventKind = "failed"   // the turn was cut short, for this reason
-	Switched EventKind = "switched" // its permissions are now these, for a Loosener's Undone to match
-)
-
-// Event is one thing in a transcript.
-type Event struct {
-	Kind EventKind
-	Text string
-}
-
 // Page is a stretch of a transcript.
 type Page struct {
 	Events []Event
@@ -43,6 +23,16 @@ const pageSize = 1 << 20
 // ReadLines reads a page of a transcript that has a record on each line. It skips a line that began
 // before from, and leaves one that is still being written. parse returns "" for a line of no interest.
 func ReadLines(path string, from int64, parse func(line []byte) (EventKind, string)) (Page, error) {
+	return ReadEvents(path, from, func(line []byte) []Event {
+		if kind, text := parse(line); kind != "" {
+			return []Event{{Kind: kind, Text: text}}
+		}
+		return nil
+	})
+}
+
+// ReadEvents is ReadLines for a line that may hold several events, with more than their text. It sets each one's Offset.
+func ReadEvents(path string, from int64, parse func(line []byte) []Event) (Page, error) {
 	page := Page{Next: from}
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -63,11 +53,13 @@ func ReadLines(path string, from int64, parse func(line []byte) (EventKind, stri
 		} else if err != nil {
 			return page, err
 		}
-		if offset += int64(len(line)); !partial {
-			if kind, text := parse(line); kind != "" {
-				page.Events = append(page.Events, Event{kind, text})
+		if !partial {
+			for _, event := range parse(line) {
+				event.Offset = offset
+				page.Events = append(page.Events, event)
 			}
 		}
+		offset += int64(len(line))
 		page.Next = offset
 	}
 	return page, nil

@@ -88,7 +88,7 @@ func TestCapturedTranscriptsGiveTheirEvents(t *testing.T) {
 					t.Fatal(err)
 				}
 				if !slices.Equal(page.Events, want) {
-					t.Errorf("events:\n got %q\nwant %q", page.Events, want)
+					t.Errorf("events:\n got %v\nwant %v", page.Events, want)
 				}
 				if page.Next != info.Size() {
 					t.Errorf("read to %d of %d bytes", page.Next, info.Size())
@@ -115,7 +115,7 @@ func TestADamagedLineIsSkippedAndTheRestIsRead(t *testing.T) {
 			}
 			page, err := shipped()[provider].Read(path, 0)
 			if err != nil || !slices.Equal(page.Events, cases["plain"]) {
-				t.Errorf("got %q (%v), want %q", page.Events, err, cases["plain"])
+				t.Errorf("got %v (%v), want %v", page.Events, err, cases["plain"])
 			}
 		})
 	}

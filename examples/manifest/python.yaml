@@ -8,3 +8,4 @@ rules:
   - {state: working, screen: '^>>> \S'}
 input:
   box: '^>>>(.*)\z'
+  immediate: true

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/spawn/spawn/internal/fate"
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/plain"
 	"github.com/spawn/spawn/membrane"
@@ -22,12 +23,18 @@ type Status struct {
 	Mode         membrane.Mode  `json:"mode"`
 	ExitCode     *int           `json:"exit_code"`
 	Host         string         `json:"host"`
+	Since        *time.Time     `json:"since"` // when its state began, if that is known
+	Turn         *fate.Turn     `json:"turn"`  // the latest begun
+	Queued       int            `json:"queued"`
+	Question     *fate.Question `json:"question"`
 }
 
 // Listed is an agent in a list. It has an age and not a time, since hosts' clocks may differ.
 type Listed struct {
 	Status
-	Age time.Duration `json:"age"` // of its latest run; 0 if that is not known
+	Age     time.Duration `json:"age"`      // of its latest run; 0 if that is not known
+	InState time.Duration `json:"in_state"` // how long its state has lasted; 0 if that is not known
+	Held    bool          `json:"held"`     // its queue waits for somebody to resume it
 }
 
 // Summary is the state with its exit code or detail.

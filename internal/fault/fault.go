@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/spawn/spawn/internal/fate"
 )
 
 // Reason is the "reason" of a failure in JSON.
@@ -32,6 +34,10 @@ type Error struct {
 	Message string `json:"message"`
 	*Agent
 	*Refusal
+
+	Delivered *bool          `json:"delivered,omitempty"` // whether the agent has the prompt, for a verb that gives one
+	Turn      *fate.Turn     `json:"turn,omitempty"`
+	Question  *fate.Question `json:"question,omitempty"`
 }
 
 // Agent is the agent that a failure is about.

@@ -43,9 +43,10 @@ var layers = []packages{
 	{"membrane"},
 	{"internal/handoff"},
 	{"tmuxlaunch"},
-	{"internal/paths", "internal/proc"},
+	{"internal/paths", "internal/proc", "internal/journal"},
+	{"internal/fault"},
 	{
-		"internal/bounded", "internal/child", "internal/deadline", "internal/durable", "internal/environ", "internal/fault", "internal/handoff/receiver",
+		"internal/bounded", "internal/child", "internal/deadline", "internal/durable", "internal/environ", "internal/fate", "internal/handoff/receiver",
 		"internal/notes", "internal/parallel", "internal/plain", "internal/property", "internal/suggest",
 	},
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spawn/spawn/internal/bounded"
 	"github.com/spawn/spawn/internal/cell"
 	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/journal"
 	"github.com/spawn/spawn/internal/parallel"
 )
 
@@ -148,4 +149,9 @@ func writeScratch(path, content string) error {
 		return err
 	}
 	return os.WriteFile(path, []byte(content), 0o600)
+}
+
+// Journal returns the state folder's.
+func (s Store) Journal() journal.Journal {
+	return journal.Journal{Dir: filepath.Join(s.Dir, "journal")}
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/spawn/spawn/internal/parallel"
 	"github.com/spawn/spawn/internal/provider"
 	"github.com/spawn/spawn/internal/record"
-	"github.com/spawn/spawn/internal/transcript"
 	"github.com/spawn/spawn/membrane"
 	"github.com/spawn/spawn/tmuxlaunch"
 )
@@ -140,25 +139,4 @@ func (s subject) observeRunning(ctx context.Context, view tmuxlaunch.View, idleA
 		cli.Reading = s.provider.Reader().Read(engine.Sight{Signal: cli.Signal, Title: view.Title, Screen: cli.Screen})
 	}
 	return s.withTranscript(ctx, cli)
-}
-
-// withTranscript reads only what the record does not know yet.
-func (s subject) withTranscript(ctx context.Context, cli CLIEvidence) CLIEvidence {
-	r, m := *s.record, s.provider.Membrane(ctx)
-	r.Follow(cli.Signal.Conversation)
-	c := r.Conversation
-	cli.Transcript = c.Transcript
-	if c.ID != "" && c.Transcript == "" {
-		cli.Transcript, _ = m.Locate(membrane.Conversation{ID: c.ID, Home: c.Home, Dir: r.Dir}) // the next look tries again
-	}
-	if !cli.Traits.Reads {
-		return cli
-	}
-	if !c.Used {
-		cli.HasPrompt = transcript.Has(m, transcript.Cursor{Path: cli.Transcript}, membrane.Prompted)
-	}
-	if !r.Run.Ready && r.Run.Prompt != "" && cli.Reading.State == membrane.Idle {
-		cli.FirstTurnOver = transcript.Has(m, transcript.Cursor{Path: cli.Transcript, Offset: r.Run.Offset}, membrane.Finished, membrane.Failed)
-	}
-	return cli
 }

@@ -1,0 +1,45 @@
+// Package journal is the lasting account of what happened to the agents of one state folder.
+package journal
+
+import (
+	"time"
+
+	"github.com/spawn/spawn/internal/fate"
+)
+
+// Kind is what happened. A turn's final outcome is one too.
+type Kind string
+
+// The kinds, beside those.
+const (
+	Launched Kind = "launched"
+	Queued   Kind = "queued"
+	Prompted Kind = "prompted"
+	Blocked  Kind = "blocked"
+	Answered Kind = "answered"
+	Exited   Kind = "exited"
+	Stopped  Kind = "stopped"
+	Lost     Kind = "lost"
+	Removed  Kind = "removed"
+	// Trouble is work of spawn's own that went wrong with nobody there to be told, such as the notify command.
+	Trouble Kind = "trouble"
+	// Spent is usage that belongs to no turn. It counts in sums, and is not shown as an event.
+	Spent Kind = "spent"
+)
+
+// Event is one thing that happened.
+type Event struct {
+	Time     time.Time      `json:"time"` // when it happened, which may be well before it was noticed
+	Host     string         `json:"host"`
+	Name     string         `json:"name"`
+	Provider string         `json:"provider"`
+	Kind     Kind           `json:"event"`
+	By       fate.By        `json:"by"`     // empty if nobody is known to have done it
+	Detail   string         `json:"detail"` // the start of a prompt, a question, an answer, or how a run ended
+	Turn     *fate.Turn     `json:"turn,omitempty"`
+	Question *fate.Question `json:"question,omitempty"`
+	ExitCode *int           `json:"exit_code,omitempty"`
+	Usage    *fate.Usage    `json:"usage,omitempty"` // of a Spent event
+	// Command marks the events of a slash command, which has a turn's number, and is not counted as one.
+	Command bool `json:"command,omitempty"`
+}
