@@ -15,12 +15,16 @@ import (
 type Config struct {
 	Settings
 	Hosts   []string
+	Notify  Notify
 	Warning string
 }
 
+// ConfigFile is the path of config.yaml, or "" if there is no config folder.
+func ConfigFile(p paths.Paths) string { return p.Config("config.yaml") }
+
 // LoadConfig reads config.yaml, which need not exist.
 func LoadConfig(p paths.Paths) (c Config, err error) {
-	path := p.Config("config.yaml")
+	path := ConfigFile(p)
 	data, err := ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return c, nil
@@ -31,6 +35,8 @@ func LoadConfig(p paths.Paths) (c Config, err error) {
 		"provider": into(&c.Provider, lower),
 		"mode":     into(&c.Mode, ParseMode),
 		"auth":     into(&c.Auth, ParseAuth),
+		"on_limit": into(&c.OnLimit, parseOnLimit),
+		"notify":   c.Notify.take,
 		"hosts":    list(&c.Hosts, CheckHost),
 	})
 	return c, err

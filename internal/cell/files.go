@@ -96,6 +96,7 @@ const guide = `
 # starter_prompt_path: brief.md
 # model: NAME
 # mode: ask
+# on_limit: continue
 # git_identity: {name: reviewer, email: reviewer@example.com}
 # env: {RUST_LOG: debug}
 # args: [--verbose]

@@ -18,6 +18,15 @@ const (
 	Subscription Auth = "subscription"
 )
 
+// OnLimit says what follows a turn that hit a usage limit. Unset is Hold.
+type OnLimit string
+
+// The values of on_limit.
+const (
+	Hold     OnLimit = "hold"     // the queue waits for somebody
+	Continue OnLimit = "continue" // the agent is told to carry on when the limit resets
+)
+
 // Settings are what flags, a cell, a record and config.yaml can each say about a launch.
 // An empty field says nothing.
 type Settings struct {
@@ -29,6 +38,7 @@ type Settings struct {
 	Auth      Auth          `json:"auth,omitempty"`
 	Args      []string      `json:"args,omitzero"` // empty but not nil after a bare "--"
 	NoStarter bool          `json:"no_starter,omitempty"`
+	OnLimit   OnLimit       `json:"on_limit,omitempty"`
 }
 
 // Or fills what s leaves unsaid from another source.
@@ -39,6 +49,7 @@ func (s Settings) Or(other Settings) Settings {
 	s.Mode = cmp.Or(s.Mode, other.Mode)
 	s.Sandbox = cmp.Or(s.Sandbox, other.Sandbox)
 	s.Auth = cmp.Or(s.Auth, other.Auth)
+	s.OnLimit = cmp.Or(s.OnLimit, other.OnLimit)
 	s.NoStarter = s.NoStarter || other.NoStarter
 	if s.Args == nil {
 		s.Args = other.Args
@@ -73,6 +84,8 @@ func ParseMode(word string) (membrane.Mode, error) { return oneOf(word, membrane
 
 // ParseAuth reads an auth, in any letter case.
 func ParseAuth(word string) (Auth, error) { return oneOf(word, Inherit, Subscription) }
+
+func parseOnLimit(word string) (OnLimit, error) { return oneOf(word, Hold, Continue) }
 
 func oneOf[T ~string](word string, a, b T) (T, error) {
 	value := T(strings.ToLower(word))

@@ -27,6 +27,13 @@ const (
 	Spent Kind = "spent"
 )
 
+// Shown lists the kinds that a user sees, and so can ask to be told of.
+var Shown = []Kind{
+	Launched, Queued, Prompted, Blocked, Answered,
+	Kind(fate.Done), Kind(fate.Failed), Kind(fate.Limited), Kind(fate.Interrupted), Kind(fate.Dropped), Kind(fate.Unknown),
+	Exited, Stopped, Lost, Removed, Trouble,
+}
+
 // Event is one thing that happened.
 type Event struct {
 	Time     time.Time      `json:"time"` // when it happened, which may be well before it was noticed

@@ -73,7 +73,8 @@ func (s Sources) layered() cell.Settings {
 		settings = settings.Or(s.Cell.Settings)
 	case settings.Provider == "" || settings.Provider == last.Provider:
 		remembered := last
-		remembered.Dir = "" // choosePlace recalls that, and says so
+		remembered.Dir = ""     // choosePlace recalls that, and says so
+		remembered.OnLimit = "" // no flag sets that, so it is as config.yaml has it now
 		settings = settings.Or(remembered)
 	}
 	// A cell that names no provider must not follow config.yaml away from its conversation.

@@ -37,7 +37,7 @@ var layers = []packages{
 	{"internal/doctor"},
 	{"internal/launch", "internal/turn"},
 	{"internal/state", "internal/approval", "internal/worktree", "internal/systemd", "internal/remote"},
-	{"internal/record", "internal/provider", "internal/agent", "internal/transcript", "internal/caller"},
+	{"internal/record", "internal/provider", "internal/agent", "internal/transcript", "internal/caller", "internal/notify"},
 	{"internal/cell", "membrane/manifest", "membrane/membranetest", "membrane/plugin"},
 	{"internal/engine", "membrane/plugin/internal/wire"},
 	{"membrane"},
