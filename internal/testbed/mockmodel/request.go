@@ -15,7 +15,8 @@ type request struct {
 	Tools    []struct {
 		Function struct{ Name string }
 	}
-	Text struct{ Format json.RawMessage }
+	Text   struct{ Format json.RawMessage }
+	Stream bool
 }
 
 type message struct {
@@ -46,13 +47,22 @@ var (
 	userQuery = regexp.MustCompile(`(?s)<(?:user_query|pasted_content[^>]*)>\n?(.*?)\n?</(?:user_query|pasted_content)`)
 	clock     = regexp.MustCompile(`^<current_datetime>.*\n\n`)
 	// The agents add context of their own in the user's role, inside tags.
-	injected = regexp.MustCompile(`^\s*(<[a-z_-]+[ >]|\[Request interrupted)`)
+	injected  = regexp.MustCompile(`^\s*(<[a-z_-]+[ >]|\[Request interrupted)`)
+	taskEnded = regexp.MustCompile(`<task-notification>|<subagent_notification>`)
 )
 
-// conversation returns the user's prompts, and whether a tool's result came after the last of them.
-func (r request) conversation() (prompts []string, afterTool bool) {
+// conversation is where a request's messages stand.
+type conversation struct {
+	prompts []string // the user's
+	results int      // of tool calls, since the last prompt
+	woken   bool     // the CLI has reported the end of a background task since then
+}
+
+func (r request) conversation() (c conversation) {
 	for _, m := range slices.Concat(r.Messages, r.Input, r.Contents) {
-		afterTool = afterTool || m.Role == "tool" || m.Type == "function_call_output"
+		if m.Role == "tool" || m.Type == "function_call_output" {
+			c.results++
+		}
 		if m.Role != "user" {
 			continue
 		}
@@ -60,15 +70,17 @@ func (r request) conversation() (prompts []string, afterTool bool) {
 			b.Text = clock.ReplaceAllString(b.Text, "")
 			switch query := userQuery.FindStringSubmatch(b.Text); {
 			case b.Type == "tool_result", b.FunctionResponse != nil:
-				afterTool = true
+				c.results++
+			case taskEnded.MatchString(b.Text):
+				c.woken = true
 			case query != nil:
-				prompts, afterTool = append(prompts, query[1]), false
+				c = conversation{prompts: append(c.prompts, query[1])}
 			case b.Text != "" && !injected.MatchString(b.Text):
-				prompts, afterTool = append(prompts, b.Text), false
+				c = conversation{prompts: append(c.prompts, b.Text)}
 			}
 		}
 	}
-	return prompts, afterTool
+	return c
 }
 
 func (r request) endsInReminder() bool {
