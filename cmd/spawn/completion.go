@@ -75,7 +75,7 @@ func (s *session) candidates(before []string, typed string) []string {
 		return words
 	}
 	verb := strings.Join(l.command, " ")
-	if len(l.operands) > 0 && !slices.Contains([]string{"ls", "stop", "restart", "rm"}, verb) {
+	if len(l.operands) > 0 && !slices.Contains([]string{"ls", "log", "usage", "wait", "stop", "restart", "rm"}, verb) {
 		return map[string][]string{"answer": {"yes", "no"}}[verb]
 	}
 	for _, c := range commands {
@@ -101,9 +101,9 @@ func (s *session) values(of string) []string {
 	case "host":
 		hosts, _ := s.ops.Hosts()
 		return hosts
-	case "", "name", "approve", "service install", "service uninstall", "service run":
+	case "", "run", "name", "approve", "service install", "service uninstall", "service run":
 		return append(agents, s.ops.CellNames()...)
-	case "ls", "attach", "send", "wait", "read", "answer", "stop", "restart", "rm":
+	case "ls", "log", "usage", "queue", "attach", "send", "wait", "read", "answer", "stop", "restart", "rm":
 		return agents
 	}
 	return nil

@@ -24,7 +24,7 @@ func (s *session) lsCommand() *cli.Command {
 		Usage:     "list agents and their states",
 		UsageText: "spawn ls [NAME...] [--watch] [--all-hosts]",
 		Flags: withCommon(
-			toggle("watch", "print each agent, and then a line for each change of state"),
+			toggle("watch", "print each agent, and then a line for each change of state or end of a turn"),
 			toggle("all-hosts", "also list the hosts in config.yaml"),
 			timeoutFlag("give each host `D` to answer (default: 5s)"),
 		),
@@ -116,14 +116,20 @@ func (s *session) printReports(reports ...fleet.Report) error {
 	return err
 }
 
+// watched is a line of `ls --watch --json`.
+type watched struct {
+	Time time.Time `json:"time"` // when the change was seen
+	agent.Status
+}
+
 func (s *session) watch(ctx context.Context, f fleet.Fleet) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var tracker fleet.Tracker
 	for report := range f.Watch(ctx, 500*time.Millisecond) {
 		for _, change := range tracker.Take(report) {
-			who := strings.Trim(change.To.Name+"@"+change.To.Host, "@")
-			if err := result(s, change.To, time.Now().Format(time.TimeOnly)+" "+who+" "+change.To.Summary()); err != nil {
+			line := watched{Time: time.Now(), Status: change.To}
+			if err := result(s, line, line.Time.Format(time.TimeOnly)+" "+table.Who(line.Name, line.Host)+" "+change.Summary()); err != nil {
 				return err
 			}
 		}

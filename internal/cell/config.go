@@ -31,14 +31,14 @@ func LoadConfig(p paths.Paths) (c Config, err error) {
 	} else if err != nil {
 		return c, fault.New(fault.BadCell, "cannot read the config: %v", err)
 	}
-	c.Warning, err = parse(path, data, keys{
+	known := keys{
 		"provider": into(&c.Provider, lower),
 		"mode":     into(&c.Mode, ParseMode),
 		"auth":     into(&c.Auth, ParseAuth),
 		"on_limit": into(&c.OnLimit, parseOnLimit),
-		"notify":   c.Notify.take,
 		"hosts":    list(&c.Hosts, CheckHost),
-	})
+	}
+	c.Warning, err = parse(path, data, c.Notify.addKeys(known))
 	return c, err
 }
 

@@ -20,6 +20,16 @@ type Notify struct {
 
 const exampleRun = `such as [notify-send, spawn]; for a shell, write [sh, -c, "COMMAND"]`
 
+// addKeys adds notify. Once that is seen, one of its keys that lacks its indent is an error, since ignoring it would silence the command.
+func (n *Notify) addKeys(known keys) keys {
+	unindented := func(*yaml.Node) error { return errors.New("it belongs under notify; indent it") }
+	known["notify"] = func(node *yaml.Node) error {
+		known["run"], known["events"] = unindented, unindented
+		return n.take(node)
+	}
+	return known
+}
+
 func (n *Notify) take(node *yaml.Node) error {
 	if node.Tag == "!!null" {
 		return nil

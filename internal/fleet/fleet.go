@@ -1,4 +1,4 @@
-// Package fleet lists and watches the agents of several hosts as one.
+// Package fleet lists and watches the agents of several hosts as one, and reads their journals.
 package fleet
 
 import (
@@ -53,6 +53,9 @@ type Row struct {
 	HostDown bool // it stands for a whole host, so it has no name, and its detail is the problem
 }
 
+// BadTurn reports that the agent's last turn ended, and not as done.
+func (r Row) BadTurn() bool { return r.Turn != nil && r.Turn.Outcome.Bad() }
+
 // Rows gives a host that did not answer a line too, so that its agents are not taken for gone.
 func (r Report) Rows() []Row {
 	if r.Problem != "" {
@@ -66,29 +69,36 @@ func (r Report) Rows() []Row {
 	return rows
 }
 
-func (f Fleet) ask(ctx context.Context, req ops.ListRequest, slots *semaphore.Weighted) Report {
-	timeout := cmp.Or(f.Timeout, DefaultTimeout)
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	agents, err := f.listInTurn(ctx, req, slots)
-	switch {
-	case fault.Is(err, fault.Timeout):
-		return Report{Host: req.Host, Problem: fmt.Sprintf("no answer within %s", timeout)}
-	case err != nil:
-		return Report{Host: req.Host, Problem: strings.TrimPrefix(err.Error(), req.Host+": ")}
-	}
-	unwanted := func(a agent.Listed) bool { return len(f.Names) > 0 && !slices.Contains(f.Names, a.Name) }
-	return Report{Host: req.Host, Agents: slices.DeleteFunc(agents, unwanted)}
-}
+func (f Fleet) timeout() time.Duration { return cmp.Or(f.Timeout, DefaultTimeout) }
 
-func (f Fleet) listInTurn(ctx context.Context, req ops.ListRequest, slots *semaphore.Weighted) ([]agent.Listed, error) {
-	if req.Host != Local {
+// inTurn makes a request of one host once a slot is free, all within the timeout.
+func inTurn[Result any](ctx context.Context, f Fleet, host string, slots *semaphore.Weighted, request func(context.Context) (Result, error)) (none Result, err error) {
+	ctx, cancel := context.WithTimeout(ctx, f.timeout())
+	defer cancel()
+	if host != Local {
 		if err := slots.Acquire(ctx, 1); err != nil {
-			return nil, err
+			return none, err
 		}
 		defer slots.Release(1)
 	}
-	return f.Ops.List(ctx, f.Caller, req)
+	return request(ctx)
+}
+
+// problem says why a host gave no answer, without its name.
+func (f Fleet) problem(host string, err error) string {
+	if fault.Is(err, fault.Timeout) {
+		return fmt.Sprintf("no answer within %s", f.timeout())
+	}
+	return strings.TrimPrefix(err.Error(), host+": ")
+}
+
+func (f Fleet) ask(ctx context.Context, req ops.ListRequest, slots *semaphore.Weighted) Report {
+	agents, err := inTurn(ctx, f, req.Host, slots, func(ctx context.Context) ([]agent.Listed, error) { return f.Ops.List(ctx, f.Caller, req) })
+	if err != nil {
+		return Report{Host: req.Host, Problem: f.problem(req.Host, err)}
+	}
+	unwanted := func(a agent.Listed) bool { return len(f.Names) > 0 && !slices.Contains(f.Names, a.Name) }
+	return Report{Host: req.Host, Agents: slices.DeleteFunc(agents, unwanted)}
 }
 
 // List asks all hosts side by side. A name that no host has is an error, unless one that might have it did not answer.

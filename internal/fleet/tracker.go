@@ -5,13 +5,36 @@ import (
 	"slices"
 
 	"github.com/spawn/spawn/internal/agent"
+	"github.com/spawn/spawn/internal/plain"
 	"github.com/spawn/spawn/membrane"
 )
 
-// Change is an agent's move from one state, or question, to another.
+// Change is an agent's move from one state, or question, to another, or the end of one of its turns.
 type Change struct {
 	From, To agent.Status // From is empty for an agent that is new
 	First    bool         // the host had not reported before
+}
+
+// Moved reports a new state, run or question.
+func (c Change) Moved() bool {
+	return c.From.State != c.To.State || c.From.PID != c.To.PID || c.To.State == membrane.Blocked && c.From.Detail != c.To.Detail
+}
+
+// TurnEnded reports an outcome that the last report did not have. A short turn may begin and end between two.
+func (c Change) TurnEnded() bool {
+	from, to := c.From.Turn, c.To.Turn
+	return to != nil && to.Outcome.Final() && (from == nil || from.ID != to.ID || from.Outcome != to.Outcome)
+}
+
+// TurnWentBad is TurnEnded for an outcome other than done.
+func (c Change) TurnWentBad() bool { return c.TurnEnded() && c.To.Turn.Outcome.Bad() }
+
+// Summary is the new state, with the turn if that went badly or is all that changed.
+func (c Change) Summary() string {
+	if c.TurnWentBad() || c.TurnEnded() && !c.Moved() {
+		return c.To.Summary() + "; " + plain.Line(c.To.Turn.Summary())
+	}
+	return c.To.Summary()
 }
 
 // Tracker remembers each host's last report.
@@ -26,9 +49,9 @@ func (t *Tracker) Take(r Report) (changes []Change) {
 	}
 	rows := r.Rows()
 	for _, row := range rows {
-		from, to := before[row.Name], row.Status
-		if from.State != to.State || from.PID != to.PID || to.State == membrane.Blocked && from.Detail != to.Detail {
-			changes = append(changes, Change{From: from, To: to, First: !seen})
+		change := Change{From: before[row.Name], To: row.Status, First: !seen}
+		if change.Moved() || change.TurnEnded() {
+			changes = append(changes, change)
 		}
 	}
 	if t.last == nil {
@@ -50,9 +73,11 @@ func (t *Tracker) All() (all []Row) {
 		case s.HostDown:
 			return 1
 		case s.State.Over():
-			return 3
+			return 4
+		case s.BadTurn():
+			return 2
 		}
-		return 2
+		return 3
 	}
 	slices.SortFunc(all, func(a, b Row) int {
 		return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Host, b.Host), cmp.Compare(a.Name, b.Name))

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 )
 
@@ -14,11 +13,8 @@ import (
 // in which it is written, so a reader need open none that is older than the events that it wants.
 type Journal struct{ Dir string }
 
-const hourFormat = "2006-01-02T15"
-
-func (j Journal) file(hour time.Time) string {
-	return filepath.Join(j.Dir, hour.UTC().Format(hourFormat)+".jsonl")
-}
+// Retention is how long events are kept.
+const Retention = 30 * 24 * time.Hour
 
 // Encode returns events as the lines that Append takes.
 func Encode(events []Event) []byte {
@@ -33,14 +29,10 @@ func Encode(events []Event) []byte {
 
 // Append adds lines in one write, which needs no lock. They start with a newline of their own, so that a line which was torn before them stays apart.
 func (j Journal) Append(lines []byte) error {
-	open := func() (*os.File, error) {
-		return os.OpenFile(j.file(time.Now()), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	}
-	file, err := open()
+	now := time.Now()
+	file, err := os.OpenFile(j.file(now), os.O_WRONLY|os.O_APPEND, 0)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = os.MkdirAll(j.Dir, 0o700); err == nil {
-			file, err = open()
-		}
+		file, err = j.beginHour(now)
 	}
 	if err != nil {
 		return err
@@ -49,15 +41,32 @@ func (j Journal) Append(lines []byte) error {
 	return errors.Join(err, file.Close())
 }
 
+// beginHour makes an hour's file. That is rare enough to be the time to delete those that have been kept for long enough.
+func (j Journal) beginHour(now time.Time) (*os.File, error) {
+	hours, err := j.hours(time.Time{})
+	for _, hour := range hours {
+		if hour.endsBefore(now.Add(-Retention)) {
+			_ = os.Remove(j.path(hour)) // the next hour tries again
+		}
+	}
+	if err == nil && len(hours) == 0 {
+		err = os.MkdirAll(j.Dir, 0o700)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return os.OpenFile(j.file(now), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+}
+
 // AppendMissing is Append for lines that a writer which began at this time may have added already, in whole or in part.
 func (j Journal) AppendMissing(lines []byte, since time.Time) error {
 	var written []byte
-	for _, hour := range []time.Time{since, since.Add(time.Hour)} {
-		data, err := os.ReadFile(j.file(hour))
+	for _, at := range []time.Time{since, since.Add(time.Hour)} {
+		data, err := os.ReadFile(j.file(at))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		written = append(written, data...)
+		written = append(append(written, data...), '\n') // a line that lacks only that is read
 	}
 	var missing []byte
 	for line := range bytes.Lines(lines) {

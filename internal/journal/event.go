@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/spawn/spawn/internal/fate"
+	"github.com/spawn/spawn/internal/plain"
 )
 
 // Kind is what happened. A turn's final outcome is one too.
@@ -49,4 +50,20 @@ type Event struct {
 	Usage    *fate.Usage    `json:"usage,omitempty"` // of a Spent event
 	// Command marks the events of a slash command, which has a turn's number, and is not counted as one.
 	Command bool `json:"command,omitempty"`
+}
+
+// JSON is the line that a user is given, which cannot act on a terminal.
+func (e Event) JSON() string { return plain.JSON(string(Encode([]Event{e}))) }
+
+// NeedsPerson leaves out an interrupted turn: somebody meant that, or the agent's end is an event of its own.
+func (e Event) NeedsPerson() bool {
+	switch e.Kind {
+	case Blocked, Lost, Trouble, Kind(fate.Failed), Kind(fate.Limited), Kind(fate.Unknown):
+		return true
+	case Kind(fate.Dropped):
+		return e.By == fate.Spawn
+	case Exited:
+		return e.ExitCode == nil || *e.ExitCode != 0
+	}
+	return false
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/spawn/spawn/internal/cell"
 	"github.com/spawn/spawn/internal/environ"
-	"github.com/spawn/spawn/internal/fate"
 	"github.com/spawn/spawn/internal/journal"
 	"github.com/spawn/spawn/internal/paths"
 )
@@ -78,20 +77,7 @@ func wants(setting cell.Notify, e journal.Event) bool {
 	case setting.Run == nil:
 		return false
 	case setting.Events == nil:
-		return needsPerson(e)
+		return e.NeedsPerson()
 	}
 	return slices.Contains(setting.Events, e.Kind)
-}
-
-// needsPerson leaves out an interrupted turn: somebody meant that, or the agent's end is an event of its own.
-func needsPerson(e journal.Event) bool {
-	switch e.Kind {
-	case journal.Blocked, journal.Lost, journal.Trouble, journal.Kind(fate.Failed), journal.Kind(fate.Limited), journal.Kind(fate.Unknown):
-		return true
-	case journal.Kind(fate.Dropped):
-		return e.By == fate.Spawn
-	case journal.Exited:
-		return e.ExitCode == nil || *e.ExitCode != 0
-	}
-	return false
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/spawn/spawn/internal/deadline"
 	"github.com/spawn/spawn/internal/fate"
 	"github.com/spawn/spawn/internal/journal"
-	"github.com/spawn/spawn/internal/plain"
 )
 
 const (
@@ -104,7 +103,7 @@ func (r *Runner) dispatch(ctx context.Context) error {
 		}
 	}
 	for _, e := range r.n.spool().list() {
-		if e.stage == posted || r.count() >= maxAtOnce || ctx.Err() != nil {
+		if e.stage == posted || !r.mayStart(ctx) {
 			break
 		}
 		if err := r.start(ctx, e); err != nil {
@@ -113,6 +112,8 @@ func (r *Runner) dispatch(ctx context.Context) error {
 	}
 	return nil
 }
+
+func (r *Runner) mayStart(ctx context.Context) bool { return ctx.Err() == nil && r.count() < maxAtOnce }
 
 func (r *Runner) split(e entry) error {
 	if e.stage != posted {
@@ -125,7 +126,7 @@ func (r *Runner) split(e entry) error {
 	inputs := map[int][]byte{}
 	for i, event := range journal.Decode(lines) {
 		if wants(*r.setting, event) {
-			inputs[i] = []byte(plain.JSON(string(journal.Encode([]journal.Event{event}))))
+			inputs[i] = []byte(event.JSON())
 		}
 	}
 	return e.split(inputs)

@@ -32,6 +32,7 @@ var (
 	installVerb   = verb{name: "install", judgesCaller: true}
 	launchVerb    = verb{name: "launch", judgesCaller: true}
 	listVerb      = verb{name: "list"}
+	logVerb       = verb{name: "log"}
 	providersVerb = verb{name: "providers"}
 	readVerb      = verb{name: "read"}
 	removeVerb    = verb{name: "remove"}
@@ -43,6 +44,7 @@ var (
 	stopVerb      = verb{name: "stop"}
 	uninstallVerb = verb{name: "uninstall"}
 	unitsVerb     = verb{name: "units"}
+	usageVerb     = verb{name: "usage"}
 	waitVerb      = verb{name: "wait"}
 )
 
@@ -96,6 +98,7 @@ func (o *Ops) Serve(ctx context.Context, c caller.Caller, e remote.Envelope, std
 		restoreVerb.name: handlerOf(o.Restore), reviewVerb.name: handlerOf(o.ReviewCell), revokeVerb.name: handlerOf(o.Revoke),
 		sendVerb.name: handlerOf(o.Send), stopVerb.name: handlerOf(o.Stop), uninstallVerb.name: handlerOf(o.Uninstall),
 		unitsVerb.name: handlerOf(o.Units), waitVerb.name: handlerOf(o.Wait),
+		logVerb.name: handlerOf(o.Log), usageVerb.name: handlerOf(o.Usage),
 	}[e.Verb]
 	if !known {
 		return remote.ErrOtherVersion

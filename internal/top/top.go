@@ -131,13 +131,11 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 func (m *model) take(report fleet.Report) tea.Cmd {
 	commands := []tea.Cmd{m.listen}
 	for _, change := range m.tracker.Take(report) {
-		from, to := change.From.State, change.To.State
-		if from == membrane.Blocked && to == membrane.Blocked {
+		if change.Moved() && change.From.State == membrane.Blocked && change.To.State == membrane.Blocked {
 			m.replaced[keyOf(change.To)] = time.Now()
 		}
-		finished := from == membrane.Working && to == membrane.Idle || to.Over() && to != membrane.Stopped && !from.Over()
-		if !change.First && (to == membrane.Blocked || finished) {
-			commands = append(commands, m.notify(keyOf(change.To).String()+" is "+change.To.Summary()))
+		if alerts(change) {
+			commands = append(commands, m.notify(keyOf(change.To).String()+" is "+change.Summary()))
 		}
 	}
 	m.rows, m.heard = m.tracker.All(), true
@@ -148,6 +146,16 @@ func (m *model) take(report fleet.Report) tea.Cmd {
 		commands = append(commands, m.fetch())
 	}
 	return tea.Batch(commands...)
+}
+
+// alerts reports that an agent has blocked, finished, or had a turn go badly. One that was stopped is no news.
+func alerts(c fleet.Change) bool {
+	from, to := c.From.State, c.To.State
+	if c.First || to == membrane.Stopped {
+		return false
+	}
+	finished := from == membrane.Working && to == membrane.Idle || to.Over() && !from.Over()
+	return finished || c.TurnWentBad() || to == membrane.Blocked && c.Moved()
 }
 
 // notify rings, and sends the notification that most terminals understand (OSC 9).

@@ -7,6 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/spawn/spawn/internal/fleet"
 	"github.com/spawn/spawn/internal/plain"
 	"github.com/spawn/spawn/internal/table"
 	"github.com/spawn/spawn/membrane"
@@ -73,8 +74,8 @@ func (m *model) details(height int) []string {
 	s := m.rows[at]
 	title := fmt.Sprintf("── %s (%d of %d) ", m.selected, at+1, len(m.rows))
 	lines := []string{m.layout.Paint(table.Faint, m.layout.Fit(title+strings.Repeat("─", max(m.layout.Width-ansi.StringWidth(title), 0))))}
-	if s.Detail != "" {
-		for line := range strings.SplitSeq(ansi.Wrap(plain.Line(s.Detail), m.layout.Width, ""), "\n") {
+	for _, remark := range remarks(s) {
+		for line := range strings.SplitSeq(ansi.Wrap(plain.Line(remark), m.layout.Width, ""), "\n") {
 			lines = append(lines, m.layout.Paint(table.StyleOf(s), line))
 		}
 	}
@@ -84,6 +85,24 @@ func (m *model) details(height int) []string {
 		}
 	}
 	return lines
+}
+
+// remarks are what the list may have had to cut short.
+func remarks(s fleet.Row) (remarks []string) {
+	if s.Detail != "" {
+		remarks = append(remarks, s.Detail)
+	}
+	if s.BadTurn() {
+		remarks = append(remarks, s.Turn.Summary())
+	}
+	if s.Held && s.Queued > 0 {
+		resume := "spawn queue " + s.Name + " --resume"
+		if s.Host != fleet.Local {
+			resume += " --host " + s.Host
+		}
+		remarks = append(remarks, "its queue is held until `"+resume+"`")
+	}
+	return remarks
 }
 
 func (m *model) footer() string {
