@@ -17,6 +17,11 @@ type Command struct {
 	Env   []string
 	Dir   string
 	Stdin string
+
+	// Done is text that the command prints only when it has succeeded. If it is set, Run returns at that, and not at the exit.
+	Done string
+	// Started, if set, is called with the command's pid. It returns what to do before the kill, should ctx end.
+	Started func(pid int) (beforeKill func())
 }
 
 // Output is what a command printed.
@@ -31,10 +36,11 @@ func (c Command) Run(ctx context.Context) (Output, error) {
 	if err := ctx.Err(); err != nil {
 		return Output{}, err
 	}
-	var stdout, stderr bytes.Buffer
+	var stderr bytes.Buffer
+	stdout := &watchedOutput{awaited: c.Done, seen: make(chan string, 1)}
 	cmd := exec.Command(c.Path, c.Args...)
 	cmd.Env = append([]string{}, c.Env...) // nil would mean this process's own
-	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, &stdout, &stderr
+	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, stdout, &stderr
 	cmd.WaitDelay = time.Second // a daemon that it has started may keep the pipes for good
 	if c.Stdin != "" {
 		cmd.Stdin = strings.NewReader(c.Stdin)
@@ -42,16 +48,39 @@ func (c Command) Run(ctx context.Context) (Output, error) {
 	if err := cmd.Start(); err != nil {
 		return Output{}, err
 	}
+	beforeKill := func() {}
+	if c.Started != nil {
+		beforeKill = c.Started(cmd.Process.Pid)
+	}
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }()
 	select {
 	case <-ctx.Done():
+		beforeKill()
 		_ = cmd.Process.Kill() // it fails only for one that has ended
 		return Output{}, ctx.Err()
+	case text := <-stdout.seen:
+		return Output{Stdout: text}, nil
 	case err := <-ended:
 		if errors.Is(err, exec.ErrWaitDelay) {
 			err = nil
 		}
-		return Output{Stdout: stdout.String(), Stderr: strings.TrimSpace(stderr.String())}, err
+		return Output{Stdout: stdout.text.String(), Stderr: strings.TrimSpace(stderr.String())}, err
 	}
+}
+
+// watchedOutput collects what is written, and sends it on seen once it holds the awaited text.
+type watchedOutput struct {
+	text    strings.Builder
+	awaited string
+	seen    chan string
+}
+
+func (w *watchedOutput) Write(data []byte) (int, error) {
+	w.text.Write(data)
+	if w.awaited != "" && strings.Contains(w.text.String(), w.awaited) {
+		w.awaited = ""
+		w.seen <- w.text.String()
+	}
+	return len(data), nil
 }

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"os/exec"
-	"strings"
 	"time"
 
 	"github.com/spawn/spawn/internal/durable"
@@ -39,26 +37,19 @@ func (s site) runMarked(ctx context.Context, git runner, args ...string) error {
 	if err != nil {
 		return err
 	}
-	var stderr strings.Builder
-	cmd := exec.CommandContext(ctx, command.Path, command.Args...)
-	cmd.Env, cmd.Stderr = command.Env, &stderr
-	cmd.WaitDelay = time.Second // a daemon that a hook has started may keep the pipe for good
-	cmd.Cancel = func() error {
-		running, _ := proc.Get(cmd.Process.Pid)
-		return end(context.WithoutCancel(ctx), running.ID)
-	}
-	if err := cmd.Start(); err != nil {
-		return err
-	}
 	var markErr error
-	if running, alive := proc.Get(cmd.Process.Pid); alive {
-		markErr = s.mark(&running.ID)
+	command.Started = func(pid int) func() {
+		running, alive := proc.Get(pid)
+		if alive {
+			markErr = s.mark(&running.ID)
+		}
+		return func() { _ = end(context.WithoutCancel(ctx), running.ID) } // one that stays is in the mark, for endMaker
 	}
-	switch err := cmd.Wait(); {
+	switch out, err := command.Run(ctx); {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
-		return failure(args, stderr.String(), err)
+	case err != nil:
+		return failure(args, out.Stderr, err)
 	}
 	return markErr
 }
