@@ -136,6 +136,7 @@ type call struct {
 	under []string // a command to run it under
 	args  []string
 	stdin string
+	done  string // see child.Command
 	dir   string
 	env   []string // beside the caller's basic variables
 }
@@ -147,7 +148,7 @@ func (c connection) run(caller context.Context, call call) (string, error) {
 	defer cancel()
 	argv := slices.Concat(call.under, []string{c.program()}, call.args)
 	env := append(c.client.env().Basic(), call.env...)
-	out, err := child.Command{Path: argv[0], Args: argv[1:], Env: env, Dir: call.dir, Stdin: call.stdin}.Run(ctx)
+	out, err := child.Command{Path: argv[0], Args: argv[1:], Env: env, Dir: call.dir, Stdin: call.stdin, Done: call.done}.Run(ctx)
 	switch {
 	case err != nil && caller.Err() != nil:
 		err = fmt.Errorf("%w in time", ErrNoAnswer)

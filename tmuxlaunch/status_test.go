@@ -29,7 +29,8 @@ func TestStatusFile(t *testing.T) {
 func TestADeadPaneIsKnownWithoutItsPid(t *testing.T) {
 	pane := Pane{ID: "%1", PID: 7, Mark: "M"}
 	for line, want := range map[string]bool{
-		"%1 7 M  0 title": true, "%1  M dead::term 0 title": true, "%1 8 M dead:0: 0 title": false, "%1  OTHER dead:0: 0 title": false, "%1  M  0 title": false,
+		"%1 7 M  0 40 title": true, "%1  M dead::term 0 40 title": true,
+		"%1 8 M dead:0: 0 40 title": false, "%1  OTHER dead:0: 0 40 title": false, "%1  M  0 40 title": false,
 	} {
 		if _, parsed := parsePane(line); parsed.is(pane) != want {
 			t.Errorf("%q: taken for the pane is %t", line, !want)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"al.essio.dev/pkg/shellescape"
 )
@@ -36,16 +37,10 @@ const (
 	closedCommand = `#{E:##{@spawn-closed-#{hook_session}#}}`
 	onClosed      = `if-shell -F '` + closedCommand + `' { ` +
 		`if-shell 'set -- @spawn-closed-#{q:hook_session}; ` + closedCommand + `' '' 'set-hook -gu ` + closedHook + `' }`
-
-	// Before 3.6, a tmux built with utempter misses about one exit in twenty, and runs
-	// no hook until another child ends. This timer, which ends with the pane, gives it one.
-	reaper = `if-shell -F -t #{pane_id} '##{pane_dead}' 'run-shell -b true' ; ` +
-		`if-shell -F -t #{pane_id} '##{==:##{pane_id},#{pane_id}}' "run-shell -b -d 2 -t #{pane_id} -C '##{E:@spawn-reap}'"`
-	needsReaper = "#{m:3.[2-5]*,#{version}}"
 )
 
 // watching returns the commands that make a pane spawn's, and override what in the user's configuration
-// would lose its exit status. id is the pane's, or "" for the current one. They start no reaper.
+// would lose its exit status. id is the pane's, or "" for the current one.
 func (t tmux) watching(id string, r Reports) [][]string {
 	commands := [][]string{
 		on(id, "set-option", "-p", "@spawn-mark", r.Mark),
@@ -57,6 +52,7 @@ func (t tmux) watching(id string, r Reports) [][]string {
 		on(id, "set-option", "-s", closedOption, t.noteClosed(r)),
 		// Each option that is set costs tmux a pass over all its windows, and -o spares that for one that is there.
 		{"set-option", "-goq", closedHook, onClosed},
+		startReaper(time.Now()),
 	}
 	if r.NotifyOnTitle {
 		commands = append(commands, on(id, "set-hook", "-p", "pane-title-changed", onTitle))
@@ -73,13 +69,6 @@ func (t tmux) noteClosed(r Reports) string {
 	return fmt.Sprintf(`%s; %s && { [ -n "$pane" ] || %s; true; }`, findPane, serverAnswers, note)
 }
 
-func reaping(id string) [][]string {
-	return [][]string{
-		{"set-option", "-soq", "@spawn-reap", reaper},
-		on(id, "if-shell", "-F", needsReaper, strings.Join(on(id, "run-shell", "-b", "-d", "1", "-C", "'#{E:@spawn-reap}'"), " ")),
-	}
-}
-
 // on returns a command for the pane with this id, or for the current one.
 func on(id, command string, args ...string) []string {
 	if id == "" {
@@ -93,7 +82,7 @@ func (t tmux) adopt(ctx context.Context, p Pane, r Reports) (Pane, error) {
 	if kept = strings.TrimSpace(kept); err != nil || p.Mark != "" || kept != "off" && kept != "0" {
 		return p, err
 	}
-	if _, err := t.do(ctx, slices.Concat(t.watching(p.ID, r), reaping(p.ID))...); err != nil {
+	if _, err := t.do(ctx, t.watching(p.ID, r)...); err != nil {
 		return p, err
 	}
 	p.Mark = r.Mark

@@ -5,6 +5,7 @@ package tmuxlaunch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"regexp"
 	"slices"
 	"strconv"
@@ -14,15 +15,17 @@ import (
 )
 
 // paneFormat holds only what spawn needs: each field costs tmux a search, for each pane.
-const paneFormat = "#{pane_id} #{pane_pid} #{@spawn-mark} #{?pane_dead,dead:#{pane_dead_status}:#{pane_dead_signal},} #{window_activity} #{pane_title}"
+const paneFormat = "#{pane_id} #{pane_pid} #{@spawn-mark} #{?pane_dead,dead:#{pane_dead_status}:#{pane_dead_signal},} " +
+	"#{window_activity} #{pane_height} #{pane_title}"
 
 // few is how many panes are cheaper to ask for one by one than to find among all.
 const few = 4
 
 type paneLine struct {
-	pid  int
-	mark string
-	view View
+	pid    int
+	height int
+	mark   string
+	view   View
 }
 
 // is makes the test of isPane.
@@ -31,13 +34,14 @@ func (l paneLine) is(p Pane) bool {
 }
 
 func parsePane(line string) (id string, p paneLine) {
-	fields := strings.SplitN(line, " ", 6)
-	if len(fields) < 6 {
+	fields := strings.SplitN(line, " ", 7)
+	if len(fields) < 7 {
 		return "", p
 	}
 	p.pid, _ = strconv.Atoi(fields[1])
 	p.mark = fields[2]
-	p.view = View{Found: true, Title: fields[5]}
+	p.height, _ = strconv.Atoi(fields[5])
+	p.view = View{Found: true, Title: fields[6]}
 	p.view.Quiet, _ = strconv.ParseInt(fields[4], 10, 64)
 	if death := strings.Split(fields[3], ":"); len(death) == 3 {
 		p.view.Dead, p.view.ExitCode = true, exitCode(death[1], death[2])
@@ -106,8 +110,38 @@ var deadNotice = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`Pane is dead \((?:signal (\w+)|status \d+), .*\s*$`)
 })
 
-// lookOnce makes one call, which starts with the command first.
+// lookOnce makes one call, which starts with the command first, and another if a hook of the user's has printed among the screens.
 func (t tmux) lookOnce(ctx context.Context, queries []Query, first string) ([]View, error) {
+	second := time.Now().Unix()
+	seen, err := t.survey(ctx, queries, first, cheapestCapturing(queries))
+	if errors.Is(err, errStrayOutput) {
+		seen, err = t.survey(ctx, queries, first, labelled{})
+	}
+	if err != nil {
+		return nil, err
+	}
+	views := make([]View, len(queries))
+	for i, q := range queries {
+		if pane := seen.panes[q.Pane.ID]; pane.is(q.Pane) {
+			views[i] = pane.view
+			views[i].Screen, views[i].Captured = seen.screens[i]
+		}
+		if views[i].Quiet >= second {
+			views[i].Quiet = 0 // more output in this same second would not show
+		}
+		views[i].ServerPID = seen.serverPID
+	}
+	return views, nil
+}
+
+// surveyed is what one call has shown.
+type surveyed struct {
+	serverPID int
+	panes     map[string]paneLine // by id
+	screens   map[int]string      // by the number of the query
+}
+
+func (t tmux) survey(ctx context.Context, queries []Query, first string, screens capturing) (surveyed, error) {
 	s := newScript()
 	s.addf("%s", first)
 	if len(queries) > few {
@@ -117,33 +151,18 @@ func (t tmux) lookOnce(ctx context.Context, queries []Query, first string) ([]Vi
 			s.addf("list-panes -t %s -F '%s'", q.Pane.ID, paneFormat)
 		}
 	}
-	for i, q := range queries {
-		if q.Screen {
-			s.addf("%s ; capture-pane -ep -t %s", s.section(q.Pane.ID, i), q.Pane.ID)
-		}
-	}
-	second := time.Now().Unix()
+	screens.ask(s, queries)
 	answer, err := t.runScript(ctx, s)
 	if err != nil {
-		return nil, err
+		return surveyed{}, err
 	}
-	panes := map[string]paneLine{}
+	seen := surveyed{serverPID: answer.serverPID, panes: map[string]paneLine{}}
 	for line := range strings.Lines(answer.head) {
 		id, pane := parsePane(strings.TrimSuffix(line, "\n"))
-		panes[id] = pane
+		seen.panes[id] = pane
 	}
-	views := make([]View, len(queries))
-	for i, q := range queries {
-		if pane := panes[q.Pane.ID]; pane.is(q.Pane) {
-			views[i] = pane.view
-			views[i].Screen, views[i].Captured = answer.sections[i]
-		}
-		if views[i].Quiet >= second {
-			views[i].Quiet = 0 // more output in this same second would not show
-		}
-		views[i].ServerPID = answer.serverPID
-	}
-	return views, nil
+	seen.screens, err = screens.read(answer, queries, seen.panes)
+	return seen, err
 }
 
 func (t tmux) current(ctx context.Context) (Pane, View, error) {

@@ -24,8 +24,11 @@ func (s *script) addf(format string, args ...any) { fmt.Fprintf(&s.lines, format
 
 // section returns the command after which all output belongs to the section with this number.
 func (s *script) section(paneID string, number int) string {
-	return fmt.Sprintf("display-message -p -t %s %s%d", paneID, s.fence, number)
+	return fmt.Sprintf("display-message -p -t %s %s", paneID, s.label(number))
 }
+
+// label is the line that starts the section with this number.
+func (s *script) label(number int) string { return s.fence + strconv.Itoa(number) }
 
 // answer is what a script printed.
 type answer struct {

@@ -82,7 +82,7 @@ func (t tmux) creation(create []string, s Session) [][]string {
 		// What follows acts on the current pane, and a hook of the user's may have split the window.
 		{"if-shell", "-F", isMade, "", "run-shell -t " + session + " -C '#{W:#{P:#{?" + isMade + ",select-window -t #{pane_id} ; select-pane -t #{pane_id},}}}'"},
 	}
-	return slices.Concat(commands, t.watching("", s.Reports), reaping(""))
+	return append(commands, t.watching("", s.Reports)...)
 }
 
 func (s Session) argv() []string { return slices.Concat([]string{"--"}, s.Command, []string{s.Mark}) }
@@ -98,11 +98,7 @@ func (t tmux) respawn(ctx context.Context, s Session, id string) (Started, error
 		on(id, "set-option", "-pu", "@spawn-title"),
 		on(id, "set-option", "-pu", "@spawn-held"),
 	}
-	commands = append(commands, t.watching(id, s.Reports)...)
-	if s.Reuse.Mark == "" {
-		commands = append(commands, reaping(id)...)
-	}
-	return t.makePane(ctx, s, commands)
+	return t.makePane(ctx, s, append(commands, t.watching(id, s.Reports)...))
 }
 
 // startAsGuest adds a window to a session that is not spawn's, and changes nothing else of it.
@@ -113,13 +109,16 @@ func (t tmux) startAsGuest(ctx context.Context, s Session, session string) (Star
 	if err != nil {
 		return started, err
 	}
-	_, err = t.do(ctx, slices.Concat(t.watching(started.Pane.ID, s.Reports), reaping(started.Pane.ID))...)
+	_, err = t.do(ctx, t.watching(started.Pane.ID, s.Reports)...)
 	return started, err
 }
 
 // makePane runs commands that print madeFormat. If they made a pane and then failed, it comes with the error, and has been closed.
 func (t tmux) makePane(ctx context.Context, s Session, commands [][]string) (Started, error) {
-	out, err := t.run(ctx, call{under: s.Under, dir: s.Dir, args: t.argv(commands...)})
+	// tmux stops at a command that fails, so the last shows success. Waiting for the client to exit would add 2% to a launch.
+	done := "done-" + s.Mark
+	commands = append(commands, []string{"display-message", "-p", done})
+	out, err := t.run(ctx, call{under: s.Under, dir: s.Dir, args: t.argv(commands...), done: done})
 	started := t.parseMade(out, s)
 	switch made := started.Pane.ID != ""; {
 	case made && err != nil:
