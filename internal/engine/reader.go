@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/spawn/spawn/membrane"
 )
@@ -25,40 +26,58 @@ type Reading struct {
 	Yes, No []string
 }
 
-// Reader applies a Spec's rules.
+// Reader applies a Spec's rules. It is safe for concurrent use.
 type Reader struct {
 	rules []compiledRule
-	box   *regexp.Regexp
+	box   pattern
 }
 
 type compiledRule struct {
 	membrane.Rule
-	status, title, screen *regexp.Regexp
+	status, title, screen pattern
 }
 
-// NewReader compiles a Spec's rules.
+// pattern gives a regular expression, and is nil for an empty one.
+type pattern func() *regexp.Regexp
+
+// NewReader checks a Spec's patterns, and returns its Reader.
 func NewReader(spec membrane.Spec) (*Reader, error) {
 	var failure error
-	compile := func(where, pattern string) *regexp.Regexp {
-		if pattern == "" {
+	reader := newReader(spec, func(where, source string) pattern {
+		re, err := regexp.Compile(source)
+		if err != nil {
+			failure = cmp.Or(failure, fmt.Errorf("%s: %w", where, err))
 			return nil
 		}
-		re, err := regexp.Compile("(?m)" + pattern)
-		if err != nil && failure == nil {
-			failure = fmt.Errorf("%s: %w", where, err)
-		}
-		return re
-	}
-	reader := &Reader{box: compile("input.box", spec.Input.Box)}
-	for i, rule := range spec.Rules {
-		where := fmt.Sprintf("rule %d", i+1)
-		reader.rules = append(reader.rules, compiledRule{rule, compile(where, rule.Status), compile(where, rule.Title), compile(where, rule.Screen)})
-	}
+		return func() *regexp.Regexp { return re }
+	})
 	return reader, failure
 }
 
-func holds(condition *regexp.Regexp, text string) bool {
-	return condition == nil || condition.MatchString(text)
+// LazyReader is NewReader for a Spec that has been checked. It compiles each pattern at its first use, since most looks need few.
+func LazyReader(spec membrane.Spec) *Reader {
+	return newReader(spec, func(_, source string) pattern {
+		return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
+	})
+}
+
+func newReader(spec membrane.Spec, compile func(where, source string) pattern) *Reader {
+	optional := func(where, source string) pattern {
+		if source == "" {
+			return nil
+		}
+		return compile(where, "(?m)"+source)
+	}
+	reader := &Reader{box: optional("input.box", spec.Input.Box)}
+	for i, rule := range spec.Rules {
+		where := fmt.Sprintf("rule %d", i+1)
+		reader.rules = append(reader.rules, compiledRule{rule, optional(where, rule.Status), optional(where, rule.Title), optional(where, rule.Screen)})
+	}
+	return reader
+}
+
+func holds(condition pattern, text string) bool {
+	return condition == nil || condition().MatchString(text)
 }
 
 // NeedsScreen reports whether the screen could change the reading for this status.
@@ -91,12 +110,12 @@ func (rule compiledRule) read(s Sight) (Reading, bool) {
 		if rule.Lines > 0 {
 			text = bottom(text, rule.Lines)
 		}
-		match := rule.screen.FindStringSubmatchIndex(text)
+		match := rule.screen().FindStringSubmatchIndex(text)
 		if match == nil {
 			return Reading{}, false
 		}
 		matched = text[match[0]:match[1]]
-		expand = func(template string) string { return string(rule.screen.ExpandString(nil, template, text, match)) }
+		expand = func(template string) string { return string(rule.screen().ExpandString(nil, template, text, match)) }
 	}
 	reading := Reading{State: rule.State, Detail: oneLine(expand(rule.Detail))}
 	if rule.State == membrane.Blocked {
@@ -123,7 +142,7 @@ func (r *Reader) Draft(s Screen) (text string, visible bool) {
 	if r.box == nil {
 		return "", false
 	}
-	boxes := r.box.FindAllStringSubmatch(s.solid(), -1)
+	boxes := r.box().FindAllStringSubmatch(s.solid(), -1)
 	if len(boxes) == 0 {
 		return "", false
 	}

@@ -41,10 +41,8 @@ type Provider struct {
 func newProvider(spec membrane.Spec, source string) *Provider {
 	return &Provider{
 		Spec: spec, Source: source,
-		Reader: sync.OnceValue(func() *engine.Reader {
-			reader, _ := engine.NewReader(spec) // checked on loading, or by the built-in's tests
-			return reader
-		}),
+		// Its patterns were checked on loading, or by the built-in's tests.
+		Reader:      sync.OnceValue(func() *engine.Reader { return engine.LazyReader(spec) }),
 		RulesDigest: sync.OnceValue(func() string { return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, spec.Rules))) }),
 	}
 }
