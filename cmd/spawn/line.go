@@ -97,6 +97,30 @@ func takesValue(flag cli.Flag) bool {
 	return ok && documented.TakesValue()
 }
 
+// has reports whether the line gives a flag, by its long name.
+func (l line) has(name string) bool {
+	return slices.ContainsFunc(l.flags, func(flag string) bool { return flag == "--"+name || strings.HasPrefix(flag, "--"+name+"=") })
+}
+
+// needs returns those of the flags that urfave/cli has to know for this line. It runs a regular expression for each
+// pair that it knows, which for a launch's is 2% of the time. A flag that it does not know reads as its zero value.
+func (l line) needs(flags []cli.Flag) []cli.Flag {
+	if l.has("help") {
+		return flags
+	}
+	return slices.DeleteFunc(flags, func(flag cli.Flag) bool { return !l.has(flag.Names()[0]) && !hasDefault(flag) })
+}
+
+func hasDefault(flag cli.Flag) bool {
+	switch flag := flag.(type) {
+	case *cli.BoolFlag:
+		return flag.Value
+	case *cli.StringFlag:
+		return flag.Value != ""
+	}
+	return true
+}
+
 func (l line) title() string { return strings.Join(append([]string{"spawn"}, l.command...), " ") }
 
 // asksForJSON also reads a line that does not parse, so that --json applies to that error too.

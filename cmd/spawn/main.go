@@ -7,13 +7,13 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"runtime"
 	"runtime/debug"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	_ "github.com/spawn/spawn/cmd/spawn/pane" // a pane's first process goes no further
+	_ "github.com/spawn/spawn/cmd/spawn/warmup"
 	"github.com/spawn/spawn/internal/environ"
 	"github.com/spawn/spawn/internal/notes"
 	"github.com/spawn/spawn/internal/ops"
@@ -30,9 +30,6 @@ import (
 // version is set when a release is built.
 var version string
 
-// An exec from any thread but the first shows the process as a zombie for a moment, which a look would take for its end.
-func init() { runtime.LockOSThread() }
-
 // main leaves Ctrl-C to end the process at once, which every verb allows for at any point.
 func main() { os.Exit(run(os.Args[1:])) }
 
@@ -43,6 +40,7 @@ func run(args []string) int {
 	if len(args) > 0 {
 		switch verb, rest := args[0], args[1:]; verb {
 		case ops.HookVerb:
+			leaveFirstThread()
 			return s.exit(s.hook(ctx, rest))
 		case remote.Verb:
 			return s.serveRemote(ctx, rest)
@@ -104,6 +102,8 @@ func (s *session) dispatch(ctx context.Context, args []string) (err error) {
 		return err
 	}
 	s.json = asksForJSON(s.line.flags)
+	tuneRuntime(s.line)
+	app.Flags = s.line.needs(app.Flags)
 	return app.RunContext(ctx, slices.Concat([]string{app.Name}, s.line.command, s.line.flags))
 }
 

@@ -29,6 +29,7 @@ func (p packages) has(pkg string) bool {
 var layers = []packages{
 	{"acceptance", "bench", "e2e", "schema", "examples/...", "internal/layers", "internal/testbed/..."},
 	{"cmd/spawn"},
+	{"cmd/spawn/warmup"},
 	{"cmd/spawn/pane", "providers/..."},
 	{"internal/top"},
 	{"internal/table"},
