@@ -35,43 +35,53 @@ func (o *Ops) salvage(name string) ([]*record.Record, error) {
 	return alive, err
 }
 
-func (o *Ops) stopDamaged(ctx context.Context, c caller.Caller, name string) (agent.Status, error) {
+// unrecorded calls act under the name's lock. If that succeeds, it returns all that can be said of an agent with no record.
+func (o *Ops) unrecorded(ctx context.Context, c caller.Caller, name string, state membrane.State, act func() error) (agent.Status, error) {
 	unlock, err := o.store.LockName(ctx, name)
 	if err != nil {
 		return agent.Status{}, err
 	}
 	defer unlock()
-	alive, err := o.salvage(name)
-	if err != nil {
+	if err := act(); err != nil {
 		return agent.Status{}, err
 	}
-	if len(alive) == 0 {
-		return agent.Status{}, fault.New(fault.NotRunning, "%s is not running, and its record cannot be read; `spawn rm %[1]s` forgets it", name)
-	}
-	for _, r := range alive {
-		// Its pane's hook finds no record, and so closes the pane.
-		if err := o.looker(c).EndProcesses(ctx, r); err != nil {
-			return agent.Status{}, err
+	return agent.Status{Name: name, State: state, Host: c.Origin.Host}, nil
+}
+
+// damaged is unrecorded for a record that cannot be read, and gives act the runs that are alive.
+func (o *Ops) damaged(ctx context.Context, c caller.Caller, name string, state membrane.State, act func([]*record.Record) error) (agent.Status, error) {
+	return o.unrecorded(ctx, c, name, state, func() error {
+		alive, err := o.salvage(name)
+		if err != nil {
+			return err
 		}
-	}
-	return agent.Status{Name: name, State: membrane.Stopped, Host: c.Origin.Host}, nil
+		return act(alive)
+	})
+}
+
+func (o *Ops) stopDamaged(ctx context.Context, c caller.Caller, name string) (agent.Status, error) {
+	return o.damaged(ctx, c, name, membrane.Stopped, func(alive []*record.Record) error {
+		if len(alive) == 0 {
+			return fault.New(fault.NotRunning, "%s is not running, and its record cannot be read; `spawn rm %[1]s` forgets it", name)
+		}
+		for _, r := range alive {
+			// Its pane's hook finds no record, and so closes the pane.
+			if err := o.looker(c).EndProcesses(ctx, r); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 func (o *Ops) removeDamaged(ctx context.Context, c caller.Caller, name string, discard bool) (agent.Status, error) {
-	unlock, err := o.store.LockName(ctx, name)
-	if err != nil {
-		return agent.Status{}, err
-	}
-	defer unlock()
-	alive, err := o.salvage(name)
-	if err != nil {
-		return agent.Status{}, err
-	}
-	if len(alive) > 0 {
-		return agent.Status{}, fmt.Errorf("%s is running as process %d, though its record cannot be read; `spawn stop %[1]s` first", name, alive[0].Run.Process.PID)
-	}
-	if err := o.releaseUnrecorded(ctx, c, name, discard); err != nil {
-		return agent.Status{}, err
-	}
-	return agent.Status{Name: name, State: membrane.Unknown, Host: c.Origin.Host}, o.store.Remove(ctx, name)
+	return o.damaged(ctx, c, name, membrane.Unknown, func(alive []*record.Record) error {
+		if len(alive) > 0 {
+			return fmt.Errorf("%s is running as process %d, though its record cannot be read; `spawn stop %[1]s` first", name, alive[0].Run.Process.PID)
+		}
+		if err := o.releaseUnrecorded(ctx, c, name, discard); err != nil {
+			return err
+		}
+		return o.store.Remove(ctx, name)
+	})
 }

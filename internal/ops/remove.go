@@ -43,8 +43,8 @@ func (o *Ops) Remove(ctx context.Context, c caller.Caller, req RemoveRequest) ([
 		switch {
 		case errors.Is(err, record.ErrDamaged):
 			return o.removeDamaged(ctx, c, name, req.Discard)
-		case fault.Is(err, fault.NoSuchAgent) && req.Discard && worktree.Find(o.store.Dir, name) != nil:
-			return o.removeForgotten(ctx, c, name)
+		case fault.Is(err, fault.NoSuchAgent) && req.Discard:
+			return o.removeForgotten(ctx, c, name, err)
 		case err != nil:
 			return agent.Status{}, err
 		}
@@ -94,17 +94,18 @@ func (o *Ops) release(ctx context.Context, c caller.Caller, look *state.Look, di
 	return o.removeWorktree(ctx, c, look.Name, look.Record.Worktree, discard)
 }
 
-// removeForgotten discards the worktree that an earlier removal kept.
-func (o *Ops) removeForgotten(ctx context.Context, c caller.Caller, name string) (agent.Status, error) {
-	unlock, err := o.store.LockName(ctx, name)
-	if err != nil {
-		return agent.Status{}, err
+// removeForgotten discards the worktree that an earlier removal kept. With no such worktree it returns noAgent.
+func (o *Ops) removeForgotten(ctx context.Context, c caller.Caller, name string, noAgent error) (agent.Status, error) {
+	w := worktree.Find(o.store.Dir, name)
+	if w == nil {
+		return agent.Status{}, noAgent
 	}
-	defer unlock()
-	if o.store.Has(name) {
-		return agent.Status{}, fmt.Errorf("%s was launched meanwhile; see `spawn ls %[1]s`", name)
-	}
-	return agent.Status{Name: name, State: membrane.Unknown, Host: c.Origin.Host}, o.releaseUnrecorded(ctx, c, name, true)
+	return o.unrecorded(ctx, c, name, membrane.Unknown, func() error {
+		if o.store.Has(name) {
+			return fmt.Errorf("%s was launched meanwhile; see `spawn ls %[1]s`", name)
+		}
+		return o.removeWorktree(ctx, c, name, w, true)
+	})
 }
 
 // releaseUnrecorded discards any worktree of a name with no record to go by, or else says that it stays.
