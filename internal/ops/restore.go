@@ -5,6 +5,7 @@ import (
 	"context"
 	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/spawn/spawn/internal/agent"
@@ -65,9 +66,10 @@ const startingTimeout = 15 * time.Second
 // restoring is one Restore under way.
 type restoring struct {
 	outcomes
-	ops    *Ops
-	caller caller.Caller
-	who    identity
+	ops       *Ops
+	caller    caller.Caller
+	who       identity
+	reporting sync.WaitGroup
 }
 
 // restore launches a few agents at a time, and follows all that are starting with one look.
@@ -75,6 +77,7 @@ func (r *restoring) restore(ctx context.Context, waiting []*state.Look) {
 	const shortest, longest = 2 * time.Millisecond, 100 * time.Millisecond
 	var starting, settling []string // the second have no rules, and only have to stay alive for a moment
 	var pause time.Duration
+	defer r.reporting.Wait()
 	for len(waiting)+len(starting)+len(settling) > 0 {
 		next := waiting[:min(startingAtOnce()-len(starting), len(waiting))]
 		waiting = waiting[len(next):]
@@ -124,23 +127,36 @@ func (r *restoring) check(ctx context.Context, names []string, othersWait bool) 
 	if othersWait {
 		limit = startingTimeout
 	}
-	looks, unreadable, _ := r.ops.looker(r.caller).RefreshMany(ctx, names) // only a list of all can fail as a whole
+	records, unreadable := r.ops.store.Some(names)
 	for name, err := range unreadable {
 		r.add(name, agent.Status{}, err)
 	}
-	for _, look := range looks {
+	looker := r.ops.looker(r.caller)
+	var started, starting []*state.Look
+	for _, look := range looker.LookAt(ctx, records) {
 		switch {
 		case pastStart(look) || look.Age > limit:
-			err := r.ops.startError(look)
-			if fault.Is(err, fault.Died) {
-				r.ops.markFailedAtStart(ctx, look.Name, look.Record.Run.Mark)
-			}
-			r.add(look.Name, look.Status, err)
+			started = append(started, look)
+			continue
 		case look.Observation.CLI.Traits.Ruleless():
 			ruleless = append(ruleless, look.Name)
 		default:
 			slow = append(slow, look.Name)
 		}
+		starting = append(starting, look)
 	}
+	// The next launches need not wait for these records to reach the disk.
+	r.reporting.Go(func() { r.report(ctx, looker.Settle(ctx, started)) })
+	looker.Settle(ctx, starting)
 	return slow, ruleless
+}
+
+func (r *restoring) report(ctx context.Context, looks []*state.Look) {
+	for _, look := range looks {
+		err := r.ops.startError(look)
+		if fault.Is(err, fault.Died) {
+			r.ops.markFailedAtStart(ctx, look.Name, look.Record.Run.Mark)
+		}
+		r.add(look.Name, look.Status, err)
+	}
 }

@@ -34,6 +34,11 @@ func (l Looker) RefreshMany(ctx context.Context, names []string) (looks []*Look,
 	return looks, unreadable, nil
 }
 
+// Settle does the rest of a Refresh for the looks that LookAt has returned.
+func (l Looker) Settle(ctx context.Context, looks []*Look) []*Look {
+	return l.settleAll(ctx, looks, Options{})
+}
+
 func isBlind(look *Look) bool { return look.Blind() != nil }
 
 // idleCache is what one list passes to the next about the agents whose screens read as idle, by their runs' marks.
