@@ -48,7 +48,7 @@ var (
 	clock     = regexp.MustCompile(`^<current_datetime>.*\n\n`)
 	// The agents add context of their own in the user's role, inside tags.
 	injected  = regexp.MustCompile(`^\s*(<[a-z_-]+[ >]|\[Request interrupted)`)
-	taskEnded = regexp.MustCompile(`<task-notification>|<subagent_notification>`)
+	taskEnded = regexp.MustCompile(`<task-notification>|<subagent_notification>|^<system-reminder>\s*(While you were idle|Background (task|subagent))`)
 )
 
 // conversation is where a request's messages stand.
@@ -83,12 +83,13 @@ func (r request) conversation() (c conversation) {
 	return c
 }
 
+// endsInReminder does not count one with which the CLI wakes itself.
 func (r request) endsInReminder() bool {
 	if len(r.Messages) == 0 {
 		return false
 	}
 	last := r.Messages[len(r.Messages)-1].Content
-	return len(last) > 0 && strings.HasPrefix(last[0].Text, "<system-reminder>")
+	return len(last) > 0 && strings.HasPrefix(last[0].Text, "<system-reminder>") && !taskEnded.MatchString(last[0].Text)
 }
 
 func (r request) text() string {
