@@ -26,8 +26,9 @@ const (
 	Spent  EventKind = "spent"  // it used these tokens; this replaces the Spent before it if both have the same ID
 	Billed EventKind = "billed" // the whole conversation has cost this much so far
 
-	Rewound  EventKind = "rewound"  // its latest Count prompts, and what followed them, were taken back
-	Switched EventKind = "switched" // its permissions are now these, for a Loosener's Undone to match
+	Rewound   EventKind = "rewound"   // turns were taken back: those of the latest Count prompts, and any that an Inherited left out
+	Inherited EventKind = "inherited" // as its first event: this transcript goes on from the first Count bytes of the one whose path is Text
+	Switched  EventKind = "switched"  // its permissions are now these, for a Loosener's Undone to match
 )
 
 // Ends reports whether the kind is one of those with which a turn ends.

@@ -112,3 +112,25 @@ func TestReadLinesPagesThroughALongTranscript(t *testing.T) {
 		t.Errorf("%d bytes came in %d pages", len(content), pages)
 	}
 }
+
+func TestReadInContextLooksBackBeyondWhereItBegan(t *testing.T) {
+	lines := []string{"first\n", strings.Repeat("long", 50_000) + "\n", "\n", strings.Repeat("x", 32<<10-1) + "\n", "before\n", "last\n"}
+	content := strings.Join(lines, "")
+	path := filepath.Join(t.TempDir(), "transcript")
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, from := range []int{0, 3, len(lines[0]), len(content) - 12, len(content) - 7, len(content) - 5} {
+		var seen []string
+		_, err := membrane.ReadInContext(path, int64(from), func(line []byte, earlier membrane.Earlier) []membrane.Event {
+			seen = []string{string(line)}
+			for before := range earlier {
+				seen = slices.Insert(seen, 0, string(before))
+			}
+			return nil
+		})
+		if err != nil || !slices.Equal(seen, lines) {
+			t.Errorf("from %d: saw %.20q (%v)", from, seen, err)
+		}
+	}
+}

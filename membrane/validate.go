@@ -72,6 +72,15 @@ func (s Spec) Validate() error {
 		check(box.MaxCap() > 0, "input.box: needs a group for the text in the box")
 	}
 	check(!s.Input.Queues || s.Input.Box != "", "input.queues: needs input.box")
+	check(len(s.Input.Clear) == 0 || s.Input.Box != "", "input.clear: needs input.box")
+	check(s.Input.Folded == "" || s.Input.Box != "", "input.folded: needs input.box")
+	check(!slices.Contains(s.Input.Interrupt, ""), "input.interrupt: a key has no name")
+	check(!slices.Contains(s.Input.Clear, ""), "input.clear: a key has no name")
+	compiles("input.folded: ", s.Input.Folded)
+	if s.Input.Folded != "" {
+		matchesNothing, _ := regexp.MatchString(s.Input.Folded, "")
+		check(!matchesNothing, "input.folded: must not match an empty box")
+	}
 	return errors.Join(problems...)
 }
 

@@ -115,16 +115,6 @@ func (b bound) Observe(p membrane.Process) (membrane.Signal, error) {
 	return membrane.Signal{Status: signal.Status, Detail: string(signal.Detail), Conversation: signal.Conversation, File: string(signal.File)}, err
 }
 
-// Read calls the plugin's.
-func (b bound) Read(path string, from int64) (membrane.Page, error) {
-	sent, err := call(b, callTimeout, wire.MembraneClient.Read, &wire.Cursor{Path: []byte(path), From: from})
-	page := membrane.Page{Next: max(sent.Next, from)}
-	for _, event := range sent.Events {
-		page.Events = append(page.Events, membrane.Event{Kind: membrane.EventKind(event.Kind), Text: string(event.Text)})
-	}
-	return page, err
-}
-
 // Trace calls the plugin's.
 func (b bound) Trace(r membrane.Run) ([]membrane.Visit, error) {
 	sent, err := call(b, callTimeout, wire.MembraneClient.Trace, &wire.Run{
@@ -149,5 +139,5 @@ func (b bound) Holders(conv membrane.Conversation) ([]membrane.Holder, error) {
 }
 
 func conversationToWire(c membrane.Conversation) *wire.Conversation {
-	return &wire.Conversation{Id: c.ID, Home: []byte(c.Home), Dir: []byte(c.Dir), Expected: c.Expected}
+	return &wire.Conversation{Id: c.ID, Home: []byte(c.Home), Dir: []byte(c.Dir), Expected: c.Expected, Parent: []byte(c.Parent)}
 }

@@ -110,7 +110,7 @@ func (s server) Read(_ context.Context, c *wire.Cursor) (*wire.Page, error) {
 	page, err := s.m.Read(string(c.Path), c.From)
 	sent := &wire.Page{Next: page.Next}
 	for _, event := range page.Events {
-		sent.Events = append(sent.Events, &wire.Page_Event{Kind: string(event.Kind), Text: []byte(event.Text)})
+		sent.Events = append(sent.Events, eventToWire(event, c.From))
 	}
 	return sent, sendable(err)
 }
@@ -137,5 +137,5 @@ func (s server) Holders(_ context.Context, c *wire.Conversation) (*wire.HolderLi
 }
 
 func conversationFromWire(c *wire.Conversation) membrane.Conversation {
-	return membrane.Conversation{ID: c.Id, Home: string(c.Home), Dir: string(c.Dir), Expected: c.Expected}
+	return membrane.Conversation{ID: c.Id, Home: string(c.Home), Dir: string(c.Dir), Expected: c.Expected, Parent: string(c.Parent)}
 }

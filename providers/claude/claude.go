@@ -103,7 +103,11 @@ var spec = membrane.Spec{
 		{State: membrane.Blocked, Status: `^$`, Screen: `^ (Choose the text style|Select login method).*`},
 	},
 	// A paste at a dialog goes into the box, and Enter then queues it.
-	Input: membrane.Input{Box: `^─.*─\n❯(.*(?:\n[^─\n].*|\n)*)\n─`, Queues: true},
+	Input: membrane.Input{
+		Box: `^─.*─\n❯(.*(?:\n[^─\n].*|\n)*)\n─`, Queues: true, Interrupt: []string{"Escape"}, Folded: `\[Pasted text #\d+(?: \+\d+ lines?)?\]`,
+		// Each takes a row, and a paste of more rows than this is folded. Ctrl-C would end a turn, and a second one quits.
+		Clear: slices.Repeat([]string{"C-u"}, 40),
+	},
 }
 
 // Claude adds to the base: hooks that report the conversation, its status file,

@@ -55,6 +55,9 @@ func (Claude) Holders(conv membrane.Conversation) ([]membrane.Holder, error) {
 
 // Locate goes straight to the project's folder, and searches the others only when it must.
 func (c Claude) Locate(conv membrane.Conversation) (string, error) {
+	if conv.Parent != "" {
+		return locateSubAgent(conv), nil
+	}
 	project, exact := projectFolder(conv.Dir)
 	if found := membrane.FindFile(conv.Home, "projects/"+project+"/"+conv.ID+".jsonl"); found != "" || exact && !conv.Expected {
 		return found, nil

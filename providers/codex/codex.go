@@ -87,7 +87,10 @@ var spec = membrane.Spec{
 		{State: membrane.Idle, Title: ready},
 		{State: membrane.Starting, Title: `^(Ready|Starting)\b`},
 	},
-	Input: membrane.Input{Box: `^›(.*(?:\n  .*|\n)*?)\n(?:─+)?\n  \S.* · `},
+	Input: membrane.Input{
+		Box: `^›(.*(?:\n  .*|\n)*?)\n(?:─+)?\n  \S.* · `, Interrupt: []string{"Escape"}, Folded: `\[Pasted Content \d+ chars\](?: #\d+)?`,
+		Clear: []string{"Space", "C-c"}, // in an empty box, Ctrl-C would end a turn or quit
+	},
 }
 
 // Codex adds to the base: a title and a hook that name the thread, and its transcripts.

@@ -42,21 +42,3 @@ func (Codex) Holders(conv membrane.Conversation) ([]membrane.Holder, error) {
 	}
 	return []membrane.Holder{{}}, nil
 }
-
-// Locate tries the days around the time in the id, which hold it in any time zone.
-func (c Codex) Locate(conv membrane.Conversation) (string, error) {
-	made := timeOf(conv.ID)
-	if made.IsZero() {
-		return c.Base.Locate(conv)
-	}
-	for _, days := range []int{0, -1, 1} {
-		day := made.AddDate(0, 0, days).Format("2006/01/02")
-		if found := membrane.FindFile(conv.Home, "sessions/"+day+"/rollout-*-"+conv.ID+".jsonl"); found != "" {
-			return found, nil
-		}
-	}
-	if !conv.Expected {
-		return "", nil
-	}
-	return c.Base.Locate(conv)
-}

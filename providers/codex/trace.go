@@ -1,7 +1,6 @@
 package codex
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -86,9 +85,8 @@ func exportsAll(script string, env []string) bool {
 	return len(env) > 0 && !slices.ContainsFunc(env, func(entry string) bool { return !strings.Contains(script, " "+unquote.Replace(entry)+"\n") })
 }
 
-// threadsBegun returns the transcript of each thread that began during the run, by its id. It lists only those days.
+// threadsBegun returns the latest transcript of each thread that began during the run, by its id. It lists only those days.
 func threadsBegun(run membrane.Run) (map[string]string, error) {
-	const idLength = 36
 	threads := map[string]string{}
 	for day := run.Started.AddDate(0, 0, -1); day.Before(run.Ended.AddDate(0, 0, 2)); day = day.AddDate(0, 0, 1) { // in any time zone
 		folder := filepath.Join(run.Home, "sessions", day.Format("2006/01/02"))
@@ -97,8 +95,7 @@ func threadsBegun(run membrane.Run) (map[string]string, error) {
 			return nil, err
 		}
 		for _, entry := range entries {
-			name := strings.TrimSuffix(entry.Name(), ".jsonl")
-			id := name[max(len(name)-idLength, 0):]
+			id, _ := rolloutIDs(entry.Name())
 			if began := timeOf(id); began.After(run.Started) && !began.After(run.Ended) {
 				threads[id] = filepath.Join(folder, entry.Name())
 			}
@@ -109,12 +106,8 @@ func threadsBegun(run membrane.Run) (map[string]string, error) {
 
 // origin reads a transcript's first line. A subagent's thread and one of `codex exec` are not interactive.
 func origin(path string) (dir string, interactive bool) {
-	var meta struct{ Payload struct{ Cwd, Source string } }
-	for line := range membrane.Lines(path) {
-		interactive = json.Unmarshal(line, &meta) == nil && meta.Payload.Source == "cli"
-		break
-	}
-	return meta.Payload.Cwd, interactive
+	meta := readMeta(path)
+	return meta.Cwd, meta.Source == "cli"
 }
 
 // timeOf returns when a thread began, or the zero time if its id does not say.

@@ -70,7 +70,10 @@ var spec = membrane.Spec{
 		// With no session listed yet, it may still be about to open a dialog.
 		{State: membrane.Idle, Screen: box + `.*(Ctrl\+x:shortcuts|Shift\+Tab:mode).*\z`, Lines: 2},
 	},
-	Input: membrane.Input{Box: `^  ╭─.*\n  │ ❯((?:.*│\n)+)  ╰─`},
+	Input: membrane.Input{
+		Box: `^  ╭─.*\n  │ ❯((?:.*│\n)+)  ╰─`, Interrupt: []string{"C-c"}, Folded: `\[Pasted: [\d.]+ (?:lines|[KM]B)\]`,
+		Clear: []string{"Space", "C-c"}, // in an empty box, Ctrl-C would end a turn, and a second one quits
+	},
 }
 
 // Grok adds to the base: the files that name its session, and its transcripts.

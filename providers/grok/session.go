@@ -89,6 +89,9 @@ func (e logEntry) entersSession() bool {
 
 // Locate goes straight to the project's folder, and searches the others only when it must.
 func (g Grok) Locate(c membrane.Conversation) (string, error) {
+	if c.Parent != "" {
+		return "", nil // Read gives a sub-agent's tokens and its end with its parent's events
+	}
 	dir, _ := filepath.EvalSymlinks(c.Dir)
 	project := strings.ReplaceAll(url.QueryEscape(dir), "+", "%20")
 	session := membrane.FindFile(c.Home, "sessions/"+project+"/"+c.ID)
@@ -99,5 +102,5 @@ func (g Grok) Locate(c membrane.Conversation) (string, error) {
 	if session == "" {
 		return "", nil
 	}
-	return filepath.Join(session, "updates.jsonl"), nil
+	return filepath.Join(session, updatesFile), nil
 }

@@ -14,12 +14,11 @@
 package wire
 
 import (
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
-
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -597,6 +596,7 @@ type Conversation struct {
 	Home          []byte                 `protobuf:"bytes,2,opt,name=home,proto3" json:"home,omitempty"`
 	Dir           []byte                 `protobuf:"bytes,3,opt,name=dir,proto3" json:"dir,omitempty"`
 	Expected      bool                   `protobuf:"varint,4,opt,name=expected,proto3" json:"expected,omitempty"`
+	Parent        []byte                 `protobuf:"bytes,5,opt,name=parent,proto3" json:"parent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -657,6 +657,13 @@ func (x *Conversation) GetExpected() bool {
 		return x.Expected
 	}
 	return false
+}
+
+func (x *Conversation) GetParent() []byte {
+	if x != nil {
+		return x.Parent
+	}
+	return nil
 }
 
 type Process struct {
@@ -907,6 +914,74 @@ func (x *Page) GetNext() int64 {
 	return 0
 }
 
+type Usage struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Input         int64                  `protobuf:"varint,1,opt,name=input,proto3" json:"input,omitempty"`
+	Cached        int64                  `protobuf:"varint,2,opt,name=cached,proto3" json:"cached,omitempty"`
+	Output        int64                  `protobuf:"varint,3,opt,name=output,proto3" json:"output,omitempty"`
+	CostUsd       float64                `protobuf:"fixed64,4,opt,name=cost_usd,json=costUsd,proto3" json:"cost_usd,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Usage) Reset() {
+	*x = Usage{}
+	mi := &file_membrane_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Usage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Usage) ProtoMessage() {}
+
+func (x *Usage) ProtoReflect() protoreflect.Message {
+	mi := &file_membrane_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Usage.ProtoReflect.Descriptor instead.
+func (*Usage) Descriptor() ([]byte, []int) {
+	return file_membrane_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Usage) GetInput() int64 {
+	if x != nil {
+		return x.Input
+	}
+	return 0
+}
+
+func (x *Usage) GetCached() int64 {
+	if x != nil {
+		return x.Cached
+	}
+	return 0
+}
+
+func (x *Usage) GetOutput() int64 {
+	if x != nil {
+		return x.Output
+	}
+	return 0
+}
+
+func (x *Usage) GetCostUsd() float64 {
+	if x != nil {
+		return x.CostUsd
+	}
+	return 0
+}
+
 type Run struct {
 	state            protoimpl.MessageState `protogen:"open.v1"`
 	Name             string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -923,7 +998,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_membrane_proto_msgTypes[13]
+	mi := &file_membrane_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -935,7 +1010,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_membrane_proto_msgTypes[13]
+	mi := &file_membrane_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -948,7 +1023,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_membrane_proto_rawDescGZIP(), []int{13}
+	return file_membrane_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Run) GetName() string {
@@ -1016,7 +1091,7 @@ type Visits struct {
 
 func (x *Visits) Reset() {
 	*x = Visits{}
-	mi := &file_membrane_proto_msgTypes[14]
+	mi := &file_membrane_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1028,7 +1103,7 @@ func (x *Visits) String() string {
 func (*Visits) ProtoMessage() {}
 
 func (x *Visits) ProtoReflect() protoreflect.Message {
-	mi := &file_membrane_proto_msgTypes[14]
+	mi := &file_membrane_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1041,7 +1116,7 @@ func (x *Visits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Visits.ProtoReflect.Descriptor instead.
 func (*Visits) Descriptor() ([]byte, []int) {
-	return file_membrane_proto_rawDescGZIP(), []int{14}
+	return file_membrane_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Visits) GetVisits() []*Visits_Visit {
@@ -1060,7 +1135,7 @@ type HolderList struct {
 
 func (x *HolderList) Reset() {
 	*x = HolderList{}
-	mi := &file_membrane_proto_msgTypes[15]
+	mi := &file_membrane_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1072,7 +1147,7 @@ func (x *HolderList) String() string {
 func (*HolderList) ProtoMessage() {}
 
 func (x *HolderList) ProtoReflect() protoreflect.Message {
-	mi := &file_membrane_proto_msgTypes[15]
+	mi := &file_membrane_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1085,7 +1160,7 @@ func (x *HolderList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HolderList.ProtoReflect.Descriptor instead.
 func (*HolderList) Descriptor() ([]byte, []int) {
-	return file_membrane_proto_rawDescGZIP(), []int{15}
+	return file_membrane_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *HolderList) GetHolders() []*HolderList_Holder {
@@ -1096,16 +1171,24 @@ func (x *HolderList) GetHolders() []*HolderList_Holder {
 }
 
 type Page_Event struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Kind          string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
-	Text          []byte                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Kind  string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	Text  []byte                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	// A time of 0 is one that is not known.
+	AtUnixMicro int64 `protobuf:"varint,3,opt,name=at_unix_micro,json=atUnixMicro,proto3" json:"at_unix_micro,omitempty"`
+	// The host works one out if it is not set.
+	Offset            *int64 `protobuf:"varint,4,opt,name=offset,proto3,oneof" json:"offset,omitempty"`
+	Id                []byte `protobuf:"bytes,5,opt,name=id,proto3" json:"id,omitempty"`
+	Count             int64  `protobuf:"varint,6,opt,name=count,proto3" json:"count,omitempty"`
+	Usage             *Usage `protobuf:"bytes,7,opt,name=usage,proto3" json:"usage,omitempty"`
+	ResetsAtUnixMicro int64  `protobuf:"varint,8,opt,name=resets_at_unix_micro,json=resetsAtUnixMicro,proto3" json:"resets_at_unix_micro,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Page_Event) Reset() {
 	*x = Page_Event{}
-	mi := &file_membrane_proto_msgTypes[17]
+	mi := &file_membrane_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1117,7 +1200,7 @@ func (x *Page_Event) String() string {
 func (*Page_Event) ProtoMessage() {}
 
 func (x *Page_Event) ProtoReflect() protoreflect.Message {
-	mi := &file_membrane_proto_msgTypes[17]
+	mi := &file_membrane_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1147,6 +1230,48 @@ func (x *Page_Event) GetText() []byte {
 	return nil
 }
 
+func (x *Page_Event) GetAtUnixMicro() int64 {
+	if x != nil {
+		return x.AtUnixMicro
+	}
+	return 0
+}
+
+func (x *Page_Event) GetOffset() int64 {
+	if x != nil && x.Offset != nil {
+		return *x.Offset
+	}
+	return 0
+}
+
+func (x *Page_Event) GetId() []byte {
+	if x != nil {
+		return x.Id
+	}
+	return nil
+}
+
+func (x *Page_Event) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *Page_Event) GetUsage() *Usage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+func (x *Page_Event) GetResetsAtUnixMicro() int64 {
+	if x != nil {
+		return x.ResetsAtUnixMicro
+	}
+	return 0
+}
+
 type Visits_Visit struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Conversation  string                 `protobuf:"bytes,1,opt,name=conversation,proto3" json:"conversation,omitempty"`
@@ -1158,7 +1283,7 @@ type Visits_Visit struct {
 
 func (x *Visits_Visit) Reset() {
 	*x = Visits_Visit{}
-	mi := &file_membrane_proto_msgTypes[18]
+	mi := &file_membrane_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1170,7 +1295,7 @@ func (x *Visits_Visit) String() string {
 func (*Visits_Visit) ProtoMessage() {}
 
 func (x *Visits_Visit) ProtoReflect() protoreflect.Message {
-	mi := &file_membrane_proto_msgTypes[18]
+	mi := &file_membrane_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1183,7 +1308,7 @@ func (x *Visits_Visit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Visits_Visit.ProtoReflect.Descriptor instead.
 func (*Visits_Visit) Descriptor() ([]byte, []int) {
-	return file_membrane_proto_rawDescGZIP(), []int{14, 0}
+	return file_membrane_proto_rawDescGZIP(), []int{15, 0}
 }
 
 func (x *Visits_Visit) GetConversation() string {
@@ -1217,7 +1342,7 @@ type HolderList_Holder struct {
 
 func (x *HolderList_Holder) Reset() {
 	*x = HolderList_Holder{}
-	mi := &file_membrane_proto_msgTypes[19]
+	mi := &file_membrane_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1229,7 +1354,7 @@ func (x *HolderList_Holder) String() string {
 func (*HolderList_Holder) ProtoMessage() {}
 
 func (x *HolderList_Holder) ProtoReflect() protoreflect.Message {
-	mi := &file_membrane_proto_msgTypes[19]
+	mi := &file_membrane_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1242,7 +1367,7 @@ func (x *HolderList_Holder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HolderList_Holder.ProtoReflect.Descriptor instead.
 func (*HolderList_Holder) Descriptor() ([]byte, []int) {
-	return file_membrane_proto_rawDescGZIP(), []int{15, 0}
+	return file_membrane_proto_rawDescGZIP(), []int{16, 0}
 }
 
 func (x *HolderList_Holder) GetPid() int64 {
@@ -1311,12 +1436,13 @@ const file_membrane_proto_rawDesc = "" +
 	"\tWorkspace\x12\x16\n" +
 	"\x06binary\x18\x01 \x01(\fR\x06binary\x12\x10\n" +
 	"\x03dir\x18\x02 \x01(\fR\x03dir\x12\x10\n" +
-	"\x03env\x18\x03 \x03(\fR\x03env\"`\n" +
+	"\x03env\x18\x03 \x03(\fR\x03env\"x\n" +
 	"\fConversation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04home\x18\x02 \x01(\fR\x04home\x12\x10\n" +
 	"\x03dir\x18\x03 \x01(\fR\x03dir\x12\x1a\n" +
-	"\bexpected\x18\x04 \x01(\bR\bexpected\"\x89\x01\n" +
+	"\bexpected\x18\x04 \x01(\bR\bexpected\x12\x16\n" +
+	"\x06parent\x18\x05 \x01(\fR\x06parent\"\x89\x01\n" +
 	"\aProcess\x12\x10\n" +
 	"\x03pid\x18\x01 \x01(\x03R\x03pid\x12,\n" +
 	"\x12started_unix_micro\x18\x02 \x01(\x03R\x10startedUnixMicro\x12\x14\n" +
@@ -1330,13 +1456,25 @@ const file_membrane_proto_rawDesc = "" +
 	"\x04file\x18\x04 \x01(\fR\x04file\"0\n" +
 	"\x06Cursor\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x12\n" +
-	"\x04from\x18\x02 \x01(\x03R\x04from\"\x82\x01\n" +
+	"\x04from\x18\x02 \x01(\x03R\x04from\"\xd6\x02\n" +
 	"\x04Page\x125\n" +
 	"\x06events\x18\x01 \x03(\v2\x1d.spawn.membrane.v1.Page.EventR\x06events\x12\x12\n" +
-	"\x04next\x18\x02 \x01(\x03R\x04next\x1a/\n" +
+	"\x04next\x18\x02 \x01(\x03R\x04next\x1a\x82\x02\n" +
 	"\x05Event\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\fR\x04text\"\xe7\x01\n" +
+	"\x04text\x18\x02 \x01(\fR\x04text\x12\"\n" +
+	"\rat_unix_micro\x18\x03 \x01(\x03R\vatUnixMicro\x12\x1b\n" +
+	"\x06offset\x18\x04 \x01(\x03H\x00R\x06offset\x88\x01\x01\x12\x0e\n" +
+	"\x02id\x18\x05 \x01(\fR\x02id\x12\x14\n" +
+	"\x05count\x18\x06 \x01(\x03R\x05count\x12.\n" +
+	"\x05usage\x18\a \x01(\v2\x18.spawn.membrane.v1.UsageR\x05usage\x12/\n" +
+	"\x14resets_at_unix_micro\x18\b \x01(\x03R\x11resetsAtUnixMicroB\t\n" +
+	"\a_offset\"h\n" +
+	"\x05Usage\x12\x14\n" +
+	"\x05input\x18\x01 \x01(\x03R\x05input\x12\x16\n" +
+	"\x06cached\x18\x02 \x01(\x03R\x06cached\x12\x16\n" +
+	"\x06output\x18\x03 \x01(\x03R\x06output\x12\x19\n" +
+	"\bcost_usd\x18\x04 \x01(\x01R\acostUsd\"\xe7\x01\n" +
 	"\x03Run\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03env\x18\x02 \x03(\fR\x03env\x12\x12\n" +
@@ -1381,7 +1519,7 @@ func file_membrane_proto_rawDescGZIP() []byte {
 	return file_membrane_proto_rawDescData
 }
 
-var file_membrane_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_membrane_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_membrane_proto_goTypes = []any{
 	(*Empty)(nil),             // 0: spawn.membrane.v1.Empty
 	(*Text)(nil),              // 1: spawn.membrane.v1.Text
@@ -1396,42 +1534,44 @@ var file_membrane_proto_goTypes = []any{
 	(*Signal)(nil),            // 10: spawn.membrane.v1.Signal
 	(*Cursor)(nil),            // 11: spawn.membrane.v1.Cursor
 	(*Page)(nil),              // 12: spawn.membrane.v1.Page
-	(*Run)(nil),               // 13: spawn.membrane.v1.Run
-	(*Visits)(nil),            // 14: spawn.membrane.v1.Visits
-	(*HolderList)(nil),        // 15: spawn.membrane.v1.HolderList
-	nil,                       // 16: spawn.membrane.v1.Command.FilesEntry
-	(*Page_Event)(nil),        // 17: spawn.membrane.v1.Page.Event
-	(*Visits_Visit)(nil),      // 18: spawn.membrane.v1.Visits.Visit
-	(*HolderList_Holder)(nil), // 19: spawn.membrane.v1.HolderList.Holder
+	(*Usage)(nil),             // 13: spawn.membrane.v1.Usage
+	(*Run)(nil),               // 14: spawn.membrane.v1.Run
+	(*Visits)(nil),            // 15: spawn.membrane.v1.Visits
+	(*HolderList)(nil),        // 16: spawn.membrane.v1.HolderList
+	nil,                       // 17: spawn.membrane.v1.Command.FilesEntry
+	(*Page_Event)(nil),        // 18: spawn.membrane.v1.Page.Event
+	(*Visits_Visit)(nil),      // 19: spawn.membrane.v1.Visits.Visit
+	(*HolderList_Holder)(nil), // 20: spawn.membrane.v1.HolderList.Holder
 }
 var file_membrane_proto_depIdxs = []int32{
-	16, // 0: spawn.membrane.v1.Command.files:type_name -> spawn.membrane.v1.Command.FilesEntry
-	17, // 1: spawn.membrane.v1.Page.events:type_name -> spawn.membrane.v1.Page.Event
-	18, // 2: spawn.membrane.v1.Visits.visits:type_name -> spawn.membrane.v1.Visits.Visit
-	19, // 3: spawn.membrane.v1.HolderList.holders:type_name -> spawn.membrane.v1.HolderList.Holder
-	0,  // 4: spawn.membrane.v1.Membrane.Describe:input_type -> spawn.membrane.v1.Empty
-	3,  // 5: spawn.membrane.v1.Membrane.Plan:input_type -> spawn.membrane.v1.Request
-	5,  // 6: spawn.membrane.v1.Membrane.PreLaunch:input_type -> spawn.membrane.v1.Situation
-	7,  // 7: spawn.membrane.v1.Membrane.NewConversation:input_type -> spawn.membrane.v1.Workspace
-	8,  // 8: spawn.membrane.v1.Membrane.Locate:input_type -> spawn.membrane.v1.Conversation
-	9,  // 9: spawn.membrane.v1.Membrane.Observe:input_type -> spawn.membrane.v1.Process
-	11, // 10: spawn.membrane.v1.Membrane.Read:input_type -> spawn.membrane.v1.Cursor
-	13, // 11: spawn.membrane.v1.Membrane.Trace:input_type -> spawn.membrane.v1.Run
-	8,  // 12: spawn.membrane.v1.Membrane.Holders:input_type -> spawn.membrane.v1.Conversation
-	2,  // 13: spawn.membrane.v1.Membrane.Describe:output_type -> spawn.membrane.v1.Description
-	4,  // 14: spawn.membrane.v1.Membrane.Plan:output_type -> spawn.membrane.v1.Command
-	6,  // 15: spawn.membrane.v1.Membrane.PreLaunch:output_type -> spawn.membrane.v1.Route
-	1,  // 16: spawn.membrane.v1.Membrane.NewConversation:output_type -> spawn.membrane.v1.Text
-	1,  // 17: spawn.membrane.v1.Membrane.Locate:output_type -> spawn.membrane.v1.Text
-	10, // 18: spawn.membrane.v1.Membrane.Observe:output_type -> spawn.membrane.v1.Signal
-	12, // 19: spawn.membrane.v1.Membrane.Read:output_type -> spawn.membrane.v1.Page
-	14, // 20: spawn.membrane.v1.Membrane.Trace:output_type -> spawn.membrane.v1.Visits
-	15, // 21: spawn.membrane.v1.Membrane.Holders:output_type -> spawn.membrane.v1.HolderList
-	13, // [13:22] is the sub-list for method output_type
-	4,  // [4:13] is the sub-list for method input_type
-	4,  // [4:4] is the sub-list for extension type_name
-	4,  // [4:4] is the sub-list for extension extendee
-	0,  // [0:4] is the sub-list for field type_name
+	17, // 0: spawn.membrane.v1.Command.files:type_name -> spawn.membrane.v1.Command.FilesEntry
+	18, // 1: spawn.membrane.v1.Page.events:type_name -> spawn.membrane.v1.Page.Event
+	19, // 2: spawn.membrane.v1.Visits.visits:type_name -> spawn.membrane.v1.Visits.Visit
+	20, // 3: spawn.membrane.v1.HolderList.holders:type_name -> spawn.membrane.v1.HolderList.Holder
+	13, // 4: spawn.membrane.v1.Page.Event.usage:type_name -> spawn.membrane.v1.Usage
+	0,  // 5: spawn.membrane.v1.Membrane.Describe:input_type -> spawn.membrane.v1.Empty
+	3,  // 6: spawn.membrane.v1.Membrane.Plan:input_type -> spawn.membrane.v1.Request
+	5,  // 7: spawn.membrane.v1.Membrane.PreLaunch:input_type -> spawn.membrane.v1.Situation
+	7,  // 8: spawn.membrane.v1.Membrane.NewConversation:input_type -> spawn.membrane.v1.Workspace
+	8,  // 9: spawn.membrane.v1.Membrane.Locate:input_type -> spawn.membrane.v1.Conversation
+	9,  // 10: spawn.membrane.v1.Membrane.Observe:input_type -> spawn.membrane.v1.Process
+	11, // 11: spawn.membrane.v1.Membrane.Read:input_type -> spawn.membrane.v1.Cursor
+	14, // 12: spawn.membrane.v1.Membrane.Trace:input_type -> spawn.membrane.v1.Run
+	8,  // 13: spawn.membrane.v1.Membrane.Holders:input_type -> spawn.membrane.v1.Conversation
+	2,  // 14: spawn.membrane.v1.Membrane.Describe:output_type -> spawn.membrane.v1.Description
+	4,  // 15: spawn.membrane.v1.Membrane.Plan:output_type -> spawn.membrane.v1.Command
+	6,  // 16: spawn.membrane.v1.Membrane.PreLaunch:output_type -> spawn.membrane.v1.Route
+	1,  // 17: spawn.membrane.v1.Membrane.NewConversation:output_type -> spawn.membrane.v1.Text
+	1,  // 18: spawn.membrane.v1.Membrane.Locate:output_type -> spawn.membrane.v1.Text
+	10, // 19: spawn.membrane.v1.Membrane.Observe:output_type -> spawn.membrane.v1.Signal
+	12, // 20: spawn.membrane.v1.Membrane.Read:output_type -> spawn.membrane.v1.Page
+	15, // 21: spawn.membrane.v1.Membrane.Trace:output_type -> spawn.membrane.v1.Visits
+	16, // 22: spawn.membrane.v1.Membrane.Holders:output_type -> spawn.membrane.v1.HolderList
+	14, // [14:23] is the sub-list for method output_type
+	5,  // [5:14] is the sub-list for method input_type
+	5,  // [5:5] is the sub-list for extension type_name
+	5,  // [5:5] is the sub-list for extension extendee
+	0,  // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_membrane_proto_init() }
@@ -1439,13 +1579,14 @@ func file_membrane_proto_init() {
 	if File_membrane_proto != nil {
 		return
 	}
+	file_membrane_proto_msgTypes[18].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_membrane_proto_rawDesc), len(file_membrane_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
