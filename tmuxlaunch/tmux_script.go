@@ -39,15 +39,17 @@ type answer struct {
 
 // runScript fails only if the script did not reach its end. A command that finds no pane is no failure.
 func (t tmux) runScript(ctx context.Context, s *script) (answer, error) {
-	s.addf("display-message -p '%send #{pid}'", s.fence)
-	out, err := t.run(ctx, call{args: t.argv([]string{"source-file", "-"}), stdin: s.lines.String()})
-	out, pid, complete := strings.Cut(out, s.fence+"end ")
+	done := "done-" + s.fence
+	s.addf("display-message -p '%send #{pid} %s'", s.fence, done)
+	out, err := t.run(ctx, call{args: t.argv([]string{"source-file", "-"}), stdin: s.lines.String(), done: done})
+	out, end, complete := strings.Cut(out, s.fence+"end ")
 	if !complete {
 		return answer{}, cmp.Or(err, errors.New("tmux: the server went away"))
 	}
 	parts := strings.Split(out, s.fence)
 	a := answer{head: parts[0], sections: map[int]string{}}
-	a.serverPID, _ = strconv.Atoi(strings.TrimSpace(pid))
+	pid, _, _ := strings.Cut(end, " ")
+	a.serverPID, _ = strconv.Atoi(pid)
 	for _, part := range parts[1:] {
 		label, text, _ := strings.Cut(part, "\n")
 		if number, err := strconv.Atoi(label); err == nil {

@@ -77,8 +77,9 @@ type watchedOutput struct {
 }
 
 func (w *watchedOutput) Write(data []byte) (int, error) {
+	unsearched := max(w.text.Len()-len(w.awaited), 0)
 	w.text.Write(data)
-	if w.awaited != "" && strings.Contains(w.text.String(), w.awaited) {
+	if w.awaited != "" && strings.Contains(w.text.String()[unsearched:], w.awaited) {
 		w.awaited = ""
 		w.seen <- w.text.String()
 	}
