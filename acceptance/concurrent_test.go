@@ -106,7 +106,7 @@ func (s *storm) dryRun(ctx context.Context, a stormAgent, _ string) error {
 }
 
 func (s *storm) wait(ctx context.Context, a stormAgent, _ string) error {
-	_, err := s.ops.Wait(ctx, s.caller, ops.WaitRequest{Name: a.name})
+	_, err := s.ops.Wait(ctx, s.caller, ops.WaitRequest{Names: []string{a.name}})
 	return err
 }
 
@@ -164,7 +164,7 @@ func (s *storm) count(ctx context.Context, a stormAgent, _ string) error {
 }
 
 func (s *storm) reportConversation(ctx context.Context, run ops.Run, id string) error {
-	return s.ops.ConversationChanged(ctx, run, strings.NewReader(fmt.Sprintf(`{"session_id":%q,"prompt":"hello"}`, id)))
+	return s.ops.ConversationChanged(ctx, s.caller, run, strings.NewReader(fmt.Sprintf(`{"session_id":%q,"prompt":"hello"}`, id)))
 }
 
 func (s *storm) hook(ctx context.Context, a stormAgent, id string) error {

@@ -135,7 +135,7 @@ set -g no-such-option on
 	testbed.Equal(t, "a variable from the config", w.Report(status.PID).Env["FROM_CONF"], "")
 	w.Spawn("send", "lab", "naïve ☃").OK("submitted")
 	testbed.Equal(t, "prompts", w.Prompts(status.PID), []string{"naïve ☃"})
-	w.Spawn("send", "lab", "exit 5")
+	w.Spawn("send", "lab", "exit 5", "--timeout", "1m")
 	testbed.Equal(t, "exit code", *w.AwaitState("lab", membrane.Exited).ExitCode, 5)
 }
 

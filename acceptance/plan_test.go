@@ -84,12 +84,15 @@ func TestNoSecretOrPromptReachesTmuxOrTheDisk(t *testing.T) {
 	w.Write(w.Path("bin", "tmux"), fmt.Sprintf("#!/bin/sh\n{ echo \"$@\"; env; } >>%s\nexec %s \"$@\"\n", w.Path("tmux.log"), tmux))
 	secret := w.With("STANDIN_KEY=hunter2", "OTHER_TOKEN=hunter2")
 	testbed.Omits(t, secret.Spawn("--dry-run", "-n", "lab", "-p", "standin").OK().Stdout, "hunter2")
-	secret.Launch("lab", "-p", "standin", "--prompt", "the whole prompt")
-	secret.Spawn("send", "lab", "the next prompt").OK()
+	start := strings.Repeat("Only the start of a prompt is kept. ", 4)
+	secret.Launch("lab", "-p", "standin", "--prompt", start+"the whole prompt")
+	secret.Spawn("send", "lab", start+"the next prompt").OK()
+	secret.Spawn("send", "lab", start+"the queued prompt").OK()
+	secret.Spawn("wait", "lab").OK()
 
 	w.Tmux("new-session", "-d", "-s", "neighbour", "env >neighbour.tmp; mv neighbour.tmp neighbour")
 	seen := w.Await("neighbour") + w.Read(w.Path("tmux.log")) + w.Tmux("show-environment", "-g") + w.Tmux("list-buffers") + w.Files(w.State())
-	testbed.Omits(t, seen, "hunter2", "whole prompt", "next prompt")
+	testbed.Omits(t, seen, "hunter2", "whole prompt", "next prompt", "queued prompt")
 	testbed.Must(t, filepath.WalkDir(w.State(), func(path string, entry fs.DirEntry, err error) error {
 		if info, _ := entry.Info(); info != nil && info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has mode %v", path, info.Mode())
@@ -147,11 +150,11 @@ func TestJSONHasTheFieldsOfTheContract(t *testing.T) {
 	keys := func(r testbed.Result) string {
 		return strings.Join(slices.Sorted(maps.Keys(testbed.Decode[map[string]json.RawMessage](r.OK()))), " ")
 	}
-	const agentKeys = "conversation cwd detail exit_code host mode name pid provider state"
+	const agentKeys = "conversation cwd detail exit_code host mode name pid provider question queued since state turn"
 	testbed.Equal(t, "dry run", keys(w.Spawn("--json", "--dry-run", "-p", "standin")), "allowed args binary conversation cwd env_removed env_set mode name provider route")
 	testbed.Equal(t, "launch", keys(w.Spawn("--json", "-n", "lab", "-p", "standin")), agentKeys)
 	testbed.Equal(t, "wait", keys(w.Spawn("wait", "lab", "--json")), agentKeys)
-	testbed.Equal(t, "send", keys(w.Spawn("send", "lab", "hi", "--json")), "name reply result")
+	testbed.Equal(t, "send", keys(w.Spawn("send", "lab", "hi", "--json")), "name reply result turn")
 	testbed.Equal(t, "read", keys(w.Spawn("read", "lab", "--json")), "name text")
 	testbed.Equal(t, "failure", w.Spawn("read", "nobody", "--json").Exits(4).Failure().Reason, fault.NoSuchAgent)
 }

@@ -19,7 +19,7 @@ func TestLaunchGetsThePluginsOwnPlanAfterItsProcessWasEnded(t *testing.T) {
 	for name, endPlugin := range map[string]func(context.Context, inProcess){
 		"by Release": func(_ context.Context, p inProcess) { p.ops.Release() },
 		"by Wait": func(ctx context.Context, p inProcess) {
-			_, _ = p.ops.Wait(ctx, p.caller, ops.WaitRequest{Name: "first", For: "exited"}) // it lasts until it is cancelled
+			_, _ = p.ops.Wait(ctx, p.caller, ops.WaitRequest{Names: []string{"first"}, For: "exited"}) // it lasts until it is cancelled
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

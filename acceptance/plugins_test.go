@@ -196,7 +196,7 @@ func block(t *testing.T, page, language string) string {
 
 func TestMembranesFromTheDocsPageWork(t *testing.T) {
 	w := world(t)
-	w.Write(w.Path("bin", "acme"), "#!/bin/sh\nwhile printf 'acme> '; read -r line; do :; done\n")
+	w.Write(w.Path("bin", "acme"), "#!/bin/sh\nwhile printf 'acme> '; read -r line; do printf 'esc to stop'; sleep 1; echo; done\n")
 	check := func(source string, lines int) {
 		t.Helper()
 		if n := strings.Count(source, "\n"); n == 0 || n >= lines {

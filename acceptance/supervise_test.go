@@ -33,6 +33,7 @@ func TestStatesAndWait(t *testing.T) {
 	w.Spawn("wait", "lab").Exits(3, "Delete it all?")
 	w.Spawn("ls").OK("BLOCKED", "Delete it all?")
 	w.Spawn("answer", "lab", "no").OK("Delete it all?")
+	w.Spawn("wait", "lab").OK()
 	w.Tmux("send-keys", "-t", "=lab:", "show something new", "Enter")
 	w.AwaitState("lab", membrane.Unknown)
 	w.Spawn("send", "lab", "hello").Exits(1, "--force")
@@ -88,15 +89,16 @@ func TestTextStaysText(t *testing.T) {
 		{"!rm -rf", " !rm -rf"}, {"see @file", "see @file "}, {`path\`, `path\ `}, {"a\x1b[201~\x03b\r\nc\n", "a␛[201~␃b\nc"},
 		{"#(x) $(y); ", " #(x) $(y); "}, {large, large},
 	} {
-		w.Feeding(c[0]).Spawn("send", "lab", "-").OK("submitted")
+		w.Feeding(c[0]).Spawn("send", "lab", "-").OK()
 		want = append(want, c[1])
 	}
 	w.Spawn("send", "lab", " /clear").Exits(2, "--command")
-	w.Spawn("send", "lab", "/clear", "--command").OK("submitted")
+	w.Spawn("send", "lab", "/clear", "--command").OK()
 	w.Spawn("send", "lab", "--", "--wait").OK()
 	w.Spawn("send", "lab", " \n").Exits(2, "no text")
 	w.Spawn("send", "lab", "\xff").Exits(2, "UTF-8")
 	w.Feeding(large+large).Spawn("send", "lab", "-").Exits(2, "1 MB")
+	w.Spawn("wait", "lab").OK()
 	testbed.Equal(t, "prompts", w.Prompts(pid), append(want, "/clear", " --wait"))
 }
 
@@ -106,9 +108,10 @@ func TestConcurrentSendsDoNotInterleave(t *testing.T) {
 	text := func(i int) string { return strings.Repeat(strconv.Itoa(i), 5000) }
 	var want []string
 	for i, r := range together(w, 6, func(i int) []string { return []string{"send", "lab", text(i)} }) {
-		r.OK("submitted")
+		r.OK()
 		want = append(want, text(i))
 	}
+	w.Spawn("wait", "lab").OK()
 	testbed.Equal(t, "prompts", slices.Sorted(slices.Values(w.Prompts(pid))), want)
 }
 
@@ -141,6 +144,7 @@ func TestEveryCommandReachesItsOwnPane(t *testing.T) {
 	} {
 		w.Tmux(disturb...)
 		w.Spawn("send", "quest", disturb[0]).OK("submitted")
+		w.Spawn("wait", "quest").OK()
 	}
 	testbed.Equal(t, "its prompts", w.Prompts(one), []string{"rename-window", "copy-mode", "set-option", "rename-session"})
 	testbed.Equal(t, "the user's option", w.Tmux("display-message", "-p", "-t", pane, "#{pane_synchronized}"), "1")

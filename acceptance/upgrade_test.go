@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/spawn/spawn/internal/testbed"
@@ -18,6 +19,7 @@ func releasedWorld(t *testing.T) *testbed.World {
 	t.Helper()
 	w := world(t)
 	w.InstallSpawn(testbed.Released(t))
+	w.Write(w.Config("membranes", "standin.yaml"), strings.Replace(testbed.Manifest, ", immediate: true", "", 1))
 	return w
 }
 
@@ -40,10 +42,12 @@ func TestARunningAgentIsDrivenAfterAnUpgrade(t *testing.T) {
 	before := w.AwaitState("lab", membrane.Idle)
 	upgrade(w)
 
-	testbed.Equal(t, "status", w.Status("lab"), before)
-	w.Spawn("send", "lab", "hello").OK("submitted")
+	after := w.Status("lab")
+	after.Since = nil
+	testbed.Equal(t, "status", after, before)
+	w.Spawn("send", "lab", "work 1s").OK("submitted")
 	w.Spawn("wait", "lab").OK("lab is idle")
-	testbed.Equal(t, "prompts", w.Prompts(before.PID), []string{"hello"})
+	testbed.Equal(t, "prompts", w.Prompts(before.PID), []string{"work 1s"})
 	w.Spawn("read", "lab").OK("ready>")
 	w.Spawn("lab", "-d").OK("already running")
 
@@ -131,7 +135,7 @@ func TestTheAgentsOwnHookFollowsItsConversationAfterAnUpgrade(t *testing.T) {
 	testbed.Equal(t, "the hook's output, which would go to the model", hook.Stdout+hook.Stderr, "")
 	testbed.Equal(t, "conversation", w.Status("lab").Conversation, afterClear)
 
-	w.Write(transcript, w.Read(transcript)+`{"type":"assistant","message":{"content":"hello again"}}`+"\n")
+	w.Write(transcript, w.Read(transcript)+`{"type":"assistant","message":{"content":"hello again"}}`+"\n"+`{"type":"system","subtype":"turn_duration"}`+"\n")
 	w.Spawn("read", "lab", "--reply").OK("hello again")
 	w.KillServer()
 	w.Spawn("restore").OK()

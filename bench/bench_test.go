@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/spawn/spawn/internal/agent"
+	"github.com/spawn/spawn/internal/ledger"
 	"github.com/spawn/spawn/internal/record"
 	"github.com/spawn/spawn/internal/testbed"
 	"github.com/spawn/spawn/membrane"
@@ -104,9 +106,9 @@ func BenchmarkLaunch(b *testing.B) {
 	testbed.Must(b, err)
 	for i := range 1000 {
 		stored.Name = fmt.Sprint("old", i)
-		launch, err := store.Stage(b.Context(), stored, nil)
+		launch, err := store.Stage(b.Context(), stored, ledger.Launch{}, nil)
 		testbed.Must(b, err)
-		testbed.Must(b, errors.Join(launch.Commit(stored.Run), launch.End()))
+		testbed.Must(b, errors.Join(launch.Commit(stored.Run), launch.End(context.Background())))
 	}
 	for i := range 50 {
 		plugged.Plugin(fmt.Sprint("unused", i))

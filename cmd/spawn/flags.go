@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -55,4 +57,25 @@ func withTimeout(c *cli.Context) (context.Context, context.CancelFunc, error) {
 	}
 	ctx, cancel := context.WithTimeout(c.Context, d)
 	return ctx, cancel, nil
+}
+
+// atMostOne returns which of these flags was given, or "".
+func atMostOne(c *cli.Context, names ...string) (string, error) {
+	given := slices.DeleteFunc(names, func(name string) bool { return !c.IsSet(name) || c.String(name) == "false" })
+	if len(given) > 1 {
+		return "", fault.New(fault.Usage, "give --%s or --%s, not both", given[0], given[1])
+	}
+	return cmp.Or(given...), nil
+}
+
+// count reads a flag that takes a number from 1 up. It is 0 if the flag was not given.
+func count(c *cli.Context, name string) (int, error) {
+	if !c.IsSet(name) {
+		return 0, nil
+	}
+	n, err := strconv.Atoi(c.String(name))
+	if err != nil || n < 1 {
+		return 0, fault.New(fault.Usage, "--%s takes a number from 1 up, not %q", name, c.String(name))
+	}
+	return n, nil
 }

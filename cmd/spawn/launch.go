@@ -32,7 +32,7 @@ func settingFlags() []cli.Flag {
 // runFlags are those that a launch and a restart have in common.
 func runFlags() []cli.Flag {
 	return append(settingFlags(),
-		option("prompt", "start with the prompt `TEXT`"),
+		option("prompt", "start with the prompt `TEXT`, or - for stdin"),
 		toggle("fresh", "start a new conversation"),
 		toggle("no-starter", "leave out the cell's starter prompt"),
 		toggle("no-wait", "detach, and return as soon as the agent is executing"),
@@ -64,8 +64,21 @@ func (s *session) flags(c *cli.Context) ops.Flags {
 	}
 }
 
-func (s *session) runOptions(c *cli.Context) ops.RunOptions {
-	return ops.RunOptions{Flags: s.flags(c), Prompt: c.String("prompt"), Fresh: c.Bool("fresh"), NoWait: c.Bool("no-wait")}
+func (s *session) runOptions(c *cli.Context) (options ops.RunOptions, err error) {
+	options = ops.RunOptions{Flags: s.flags(c), Prompt: c.String("prompt"), Fresh: c.Bool("fresh"), NoWait: c.Bool("no-wait")}
+	if options.Prompt == "-" {
+		options.Prompt, err = s.readPrompt()
+	}
+	return options, err
+}
+
+// readPrompt is for --prompt -, where nothing at all is more likely a failure upstream than a wish for no prompt.
+func (s *session) readPrompt() (string, error) {
+	text, err := s.readText()
+	if err != nil {
+		return "", err
+	}
+	return ops.CleanText(text)
 }
 
 func (s *session) launch(c *cli.Context) error {
@@ -74,8 +87,12 @@ func (s *session) launch(c *cli.Context) error {
 		return fault.New(fault.Usage, "%q is not a command%s", operands[0], cmp.Or(suggest.Hint(operands[0], commands),
 			" (`spawn --help` lists them). A launch takes its first prompt with --prompt, and the agent's arguments after --"))
 	}
+	options, err := s.runOptions(c)
+	if err != nil {
+		return err
+	}
 	req := ops.LaunchRequest{
-		Host: c.String("host"), Target: cmp.Or(operands...), CellFile: c.String("cell"), Name: c.String("name"), RunOptions: s.runOptions(c),
+		Host: c.String("host"), Target: cmp.Or(operands...), CellFile: c.String("cell"), Name: c.String("name"), RunOptions: options,
 		NewInstance: c.Bool("new-instance"), Worktree: c.Bool("worktree"), NeedsID: c.Bool("print-id"), Commands: commands,
 	}
 	if c.Bool("detach") {

@@ -42,6 +42,8 @@ func run(args []string) int {
 		case ops.HookVerb:
 			leaveFirstThread()
 			return s.exit(s.hook(ctx, rest))
+		case ops.WatchVerb:
+			return s.exit(s.watcher(ctx, rest))
 		case remote.Verb:
 			return s.serveRemote(ctx, rest)
 		case completeVerb:
@@ -73,7 +75,7 @@ func (s *session) app() *cli.App {
 		Commands: []*cli.Command{
 			s.lsCommand(), s.topCommand(), s.attachCommand(), s.sendCommand(), s.waitCommand(), s.readCommand(), s.answerCommand(),
 			s.stopCommand(), s.restartCommand(), s.restoreCommand(), s.rmCommand(),
-			s.logCommand(), s.usageCommand(),
+			s.runCommand(), s.queueCommand(), s.logCommand(), s.usageCommand(),
 			s.initCommand(), s.approveCommand(), s.serviceCommand(), s.providersCommand(), s.doctorCommand(), s.completionCommand(),
 		},
 		Writer:          s.stdout,

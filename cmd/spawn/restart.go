@@ -23,7 +23,11 @@ func (s *session) restart(c *cli.Context) error {
 	if len(s.line.operands) == 0 {
 		return fault.New(fault.Usage, "usage: %s", c.Command.UsageText)
 	}
+	options, err := s.runOptions(c)
+	if err != nil {
+		return err
+	}
 	defer outliveTerminal()()
-	done, err := s.ops.Restart(c.Context, s.caller, ops.RestartRequest{Host: c.String("host"), Names: s.line.operands, RunOptions: s.runOptions(c)})
+	done, err := s.ops.Restart(c.Context, s.caller, ops.RestartRequest{Host: c.String("host"), Names: s.line.operands, RunOptions: options})
 	return s.printEach(done, err, agent.Status.Sentence)
 }

@@ -68,6 +68,7 @@ func (s Status) Failed() bool {
 func (s Status) Fault(reason fault.Reason, format string, args ...any) *fault.Error {
 	err := fault.New(reason, format, args...)
 	err.Agent = &fault.Agent{Name: s.Name, State: string(s.State), Detail: s.Detail, ExitCode: s.ExitCode}
+	err.Turn, err.Question = s.Turn, s.Question
 	return err
 }
 

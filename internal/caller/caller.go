@@ -9,6 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/spawn/spawn/internal/environ"
+	"github.com/spawn/spawn/internal/fate"
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/proc"
 )
@@ -36,8 +37,9 @@ func (t Terminal) Interactive() bool { return t.Input && t.Output }
 
 // Origin is set for a request that another host's spawn has passed on.
 type Origin struct {
-	Host  string // the name that it knows this machine by
-	Agent bool   // an agent that asks is behind the request
+	Host  string  // the name that it knows this machine by
+	Agent bool    // an agent that asks is behind the request
+	By    fate.By // what the journal is to call whoever is
 }
 
 // Capture returns this process as a caller.

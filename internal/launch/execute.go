@@ -12,6 +12,7 @@ import (
 
 	"github.com/spawn/spawn/internal/handoff"
 	"github.com/spawn/spawn/internal/handoff/receiver"
+	"github.com/spawn/spawn/internal/ledger"
 	"github.com/spawn/spawn/internal/proc"
 	"github.com/spawn/spawn/internal/record"
 	"github.com/spawn/spawn/internal/systemd"
@@ -30,16 +31,16 @@ func (p Planner) Execute(ctx context.Context, plan Plan, route Route, grant reco
 	if err != nil {
 		return nil, err
 	}
-	entry := p.stage(ctx, r, plan.Files)
-	launch.Placed = func(at handoff.Placement) error { return entry.commit(route.Way, at) }
+	entry := p.stage(ctx, r, plan.entry(p.By), plan.Files)
+	launch.Placed = func(at handoff.Placement) error { return entry.commit(ctx, route.Way, at) }
 	way, err := membrane.Base{}.Launch(ctx, route.Way, launch)
 	if err == nil && way == membrane.InPlace {
-		err = entry.commit(way, p.callersPlace(ctx, plan.Name, launch.Session.Reports))
+		err = entry.commit(ctx, way, p.callersPlace(ctx, plan.Name, launch.Session.Reports))
 	}
 	if errors.Is(err, tmuxlaunch.ErrForeignSession) {
 		err = fmt.Errorf("tmux has a session named %s already, and %w; pick another name, or rename it with `tmux rename-session`", plan.Name, err)
 	}
-	committed, endErr := entry.end()
+	committed, endErr := entry.end(ctx)
 	if committed != nil {
 		p.Caller.WarnOfLockedKeychain(ctx, committed.Run.Server)
 	}
@@ -104,11 +105,11 @@ type entry struct {
 	committed *record.Record
 }
 
-func (p Planner) stage(ctx context.Context, r *record.Record, files map[string]string) *entry {
+func (p Planner) stage(ctx context.Context, r *record.Record, how ledger.Launch, files map[string]string) *entry {
 	e := &entry{record: r}
 	if r.Name != "" {
 		e.disk.Go(func() (err error) {
-			e.launch, err = p.Store.Stage(ctx, r, files)
+			e.launch, err = p.Store.Stage(ctx, r, how, files)
 			return err
 		})
 	}
@@ -116,7 +117,7 @@ func (p Planner) stage(ctx context.Context, r *record.Record, files map[string]s
 }
 
 // commit saves the record before the agent runs, so that no agent is ever without one.
-func (e *entry) commit(way membrane.Way, at handoff.Placement) error {
+func (e *entry) commit(ctx context.Context, way membrane.Way, at handoff.Placement) error {
 	if err := e.disk.Wait(); err != nil {
 		return err
 	}
@@ -135,20 +136,20 @@ func (e *entry) commit(way membrane.Way, at handoff.Placement) error {
 		if err := e.launch.Commit(r.Run); err != nil {
 			return err
 		}
-		e.disk.Go(e.launch.End)
+		e.disk.Go(func() error { return e.launch.End(ctx) })
 	}
 	e.committed = &r
 	return nil
 }
 
 // end returns the record if it was committed, once it is on disk.
-func (e *entry) end() (*record.Record, error) {
+func (e *entry) end(ctx context.Context) (*record.Record, error) {
 	err := e.disk.Wait()
 	switch {
 	case e.committed != nil:
 		return e.committed, err
 	case e.launch != nil:
-		return nil, e.launch.End()
+		return nil, e.launch.End(ctx)
 	}
 	return nil, nil // commit has returned the failure to stage, if the launch got that far
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spawn/spawn/internal/caller"
 	"github.com/spawn/spawn/internal/cell"
+	"github.com/spawn/spawn/internal/fate"
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/paths"
 	"github.com/spawn/spawn/internal/provider"
@@ -31,6 +32,7 @@ type Planner struct {
 	Agents []membrane.Spec
 	// MustAsk makes an agent ask if nothing has set its mode.
 	MustAsk bool
+	By      fate.By // the caller, as the journal names it
 }
 
 // Kind says what a launch builds on.

@@ -11,9 +11,11 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/spawn/spawn/internal/cell"
+	"github.com/spawn/spawn/internal/fate"
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/handoff"
 	"github.com/spawn/spawn/internal/handoff/receiver"
+	"github.com/spawn/spawn/internal/ledger"
 	"github.com/spawn/spawn/internal/record"
 	"github.com/spawn/spawn/internal/transcript"
 	"github.com/spawn/spawn/membrane"
@@ -138,6 +140,15 @@ func (p Plan) Record() *record.Record {
 	return r
 }
 
+// entry returns the launch as the name's ledger has it. A provider that shows no state has no turns.
+func (p Plan) entry(by fate.By) ledger.Launch {
+	how := ledger.Launch{By: by, Detail: p.Settings.Provider + " in " + p.Place.Dir}
+	if p.Provider.HasRules() {
+		how.Prompt = p.firstTurn()
+	}
+	return how
+}
+
 // firstTurn returns the text that starts a turn at launch, or "". A starter with no channel of its own does.
 func (p Plan) firstTurn() string {
 	if p.draft.conversation.opening == resumed || len(p.Provider.Spec.Args.Starter) > 0 {
@@ -155,7 +166,7 @@ func (s Sources) prior() *record.Record {
 		return previous.Prior
 	default:
 		prior := *previous
-		prior.Prior = nil
+		prior.Prior, prior.Ledger = nil, ledger.Ledger{}
 		return &prior
 	}
 }

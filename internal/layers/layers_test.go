@@ -35,10 +35,12 @@ var layers = []packages{
 	{"internal/table"},
 	{"internal/fleet"},
 	{"internal/ops"},
-	{"internal/doctor"},
+	{"internal/doctor", "internal/watcher"},
 	{"internal/launch", "internal/turn"},
 	{"internal/state", "internal/approval", "internal/worktree", "internal/systemd", "internal/remote"},
-	{"internal/record", "internal/provider", "internal/agent", "internal/transcript", "internal/caller", "internal/notify"},
+	{"internal/record", "internal/provider", "internal/agent", "internal/caller", "internal/notify"},
+	{"internal/ledger"},
+	{"internal/transcript"},
 	{"internal/cell", "membrane/manifest", "membrane/membranetest", "membrane/plugin"},
 	{"internal/engine", "membrane/plugin/internal/wire"},
 	{"membrane"},
@@ -58,7 +60,7 @@ var (
 	// core is what they reach only through ops, where the rules are.
 	core = packages{
 		"internal/record", "internal/state", "internal/turn", "internal/launch", "internal/approval", "internal/provider",
-		"internal/doctor", "internal/worktree", "internal/systemd", "tmuxlaunch",
+		"internal/doctor", "internal/worktree", "internal/systemd", "tmuxlaunch", "internal/ledger", "internal/watcher",
 	}
 	providers = packages{"providers/..."}
 	testbed   = packages{"internal/testbed/..."}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spawn/spawn/internal/child"
 	"github.com/spawn/spawn/internal/deadline"
 	"github.com/spawn/spawn/internal/journal"
 	"github.com/spawn/spawn/internal/paths"
@@ -94,7 +95,7 @@ func (c *command) exec(argv []string) (*exec.Cmd, error) {
 	defer stdin.Close()
 	cmd := exec.Command(program, argv[1:]...)
 	cmd.Env = c.n.Env.With(c.marker(), paths.StateVar+"="+c.n.Paths.State)
-	cmd.Dir, cmd.Stdin, cmd.SysProcAttr = c.n.Paths.Config(), stdin, detached()
+	cmd.Dir, cmd.Stdin, cmd.SysProcAttr = c.n.Paths.Config(), stdin, child.Detached()
 	// A disk that is too full for its errors is no reason to tell nobody.
 	if stderr, err := os.OpenFile(c.base+stderrSuffix, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
 		defer stderr.Close()

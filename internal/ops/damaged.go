@@ -82,6 +82,6 @@ func (o *Ops) removeDamaged(ctx context.Context, c caller.Caller, name string, d
 		if err := o.releaseUnrecorded(ctx, c, name, discard); err != nil {
 			return err
 		}
-		return o.store.Remove(ctx, name)
+		return o.store.Remove(ctx, name, o.by(ctx, c))
 	})
 }

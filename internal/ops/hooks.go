@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"time"
 
 	"github.com/spawn/spawn/internal/caller"
 	"github.com/spawn/spawn/internal/launch"
@@ -71,7 +72,7 @@ func (o *Ops) Exited(ctx context.Context, c caller.Caller, run Run, code int) er
 }
 
 // ConversationChanged is for the agent's own hook, whose JSON is in payload.
-func (o *Ops) ConversationChanged(ctx context.Context, run Run, payload io.Reader) error {
+func (o *Ops) ConversationChanged(ctx context.Context, c caller.Caller, run Run, payload io.Reader) error {
 	var report struct {
 		ID         string `json:"session_id"`
 		Transcript string `json:"transcript_path"`
@@ -83,13 +84,17 @@ func (o *Ops) ConversationChanged(ctx context.Context, run Run, payload io.Reade
 	}
 	err := o.store.UpdateRun(ctx, run.Name, run.Mark, func(r *record.Record) {
 		r.Follow(report.ID)
-		if c := &r.Conversation; c.ID == report.ID && report.Prompt != "" {
-			c.Used = true
+		if r.Conversation.ID == report.ID && report.Prompt != "" {
+			r.Conversation.Used = true
 			if filepath.IsAbs(report.Transcript) {
-				c.Transcript = report.Transcript
+				r.Conversation.Transcript = report.Transcript
 			}
+			r.Ledger.Herald(time.Now())
 		}
 	})
+	if report.Prompt != "" {
+		o.watcher.Ensure(ctx, c)
+	}
 	if err != nil && !errors.Is(err, record.ErrOtherRun) {
 		return errors.Join(err, o.store.LeaveMissed(run.Name, run.Mark))
 	}

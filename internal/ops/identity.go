@@ -8,10 +8,13 @@ import (
 
 	"github.com/spawn/spawn/internal/caller"
 	"github.com/spawn/spawn/internal/engine"
+	"github.com/spawn/spawn/internal/environ"
+	"github.com/spawn/spawn/internal/fate"
 	"github.com/spawn/spawn/internal/paths"
 	"github.com/spawn/spawn/internal/proc"
 	"github.com/spawn/spawn/internal/record"
 	"github.com/spawn/spawn/internal/state"
+	"github.com/spawn/spawn/internal/systemd"
 	"github.com/spawn/spawn/internal/transcript"
 	"github.com/spawn/spawn/membrane"
 )
@@ -19,6 +22,7 @@ import (
 // identity says whether a caller is an agent, and what it may then hand on.
 type identity struct {
 	agentSign string          // why it counts as an agent; empty if it does not
+	by        fate.By         // what the journal calls it
 	agents    []membrane.Spec // every agent's CLI that it may be running under
 
 	// These are of the agent that ancestry proves the caller to be.
@@ -35,17 +39,33 @@ func (i identity) asks() bool {
 
 // identify goes by ancestry first, which no variable can fake.
 func (o *Ops) identify(ctx context.Context, c caller.Caller) identity {
+	who, parent := o.recognise(ctx, c)
+	if parent != nil {
+		who.provider, who.holds = parent.Settings.Provider, o.stillHeld(ctx, c, parent)
+	}
+	return who
+}
+
+// by returns what the journal calls the caller.
+func (o *Ops) by(ctx context.Context, c caller.Caller) fate.By {
+	who, _ := o.recognise(ctx, c)
+	return who.by
+}
+
+// recognise returns all but what the caller holds, and the record of the agent that it runs under, if any.
+func (o *Ops) recognise(ctx context.Context, c caller.Caller) (identity, *record.Record) {
 	who := identity{agents: slices.DeleteFunc(o.providers.BuiltInSpecs(), func(s membrane.Spec) bool { return s.Shell })}
 	parent, program := o.nearestAgent(c.Lineage, who.agents)
 	if program != "" {
 		who.agentSign = "it runs under " + program
 	}
+	agentName := ""
 	named, _ := o.store.Load(c.Env.Get(paths.NameVar))
 	for _, r := range []*record.Record{parent, named} {
 		if r == nil || r.Shell {
 			continue
 		}
-		who.agentSign = cmp.Or(who.agentSign, "it runs under the agent "+r.Name)
+		who.agentSign, agentName = cmp.Or(who.agentSign, "it runs under the agent "+r.Name), cmp.Or(agentName, r.Name)
 		if p, err := o.providers.Get(ctx, r.Settings.Provider); err == nil {
 			who.agents = append(who.agents, p.Spec) // a plugin's markers are known only to it
 		}
@@ -56,14 +76,29 @@ func (o *Ops) identify(ctx context.Context, c caller.Caller) identity {
 	}
 	if set := c.Env.Names(markers); len(set) > 0 {
 		who.agentSign = cmp.Or(who.agentSign, "an agent has set "+set[0])
+		setter := slices.IndexFunc(who.agents, func(s membrane.Spec) bool { return environ.Match(s.Markers, set[0]) })
+		program = cmp.Or(program, who.agents[setter].Name)
 	}
 	if c.Origin.Agent {
 		who.agentSign = cmp.Or(who.agentSign, "an agent on another host called it")
 	}
-	if parent != nil {
-		who.provider, who.holds = parent.Settings.Provider, o.stillHeld(ctx, c, parent)
+	who.by = journalName(ctx, c, who, cmp.Or(agentName, program))
+	return who, parent
+}
+
+// journalName calls an agent that spawn did not start by its CLI's name.
+func journalName(ctx context.Context, c caller.Caller, who identity, agent string) fate.By {
+	switch {
+	case c.Origin.By != "":
+		return c.Origin.By
+	case agent != "":
+		return fate.ByAgent(agent)
+	case c.Env.Get(systemd.UnitVar) != "":
+		return fate.Unit
+	case whyNotPerson(ctx, c, who) == "":
+		return fate.Person
 	}
-	return who
+	return fate.Script
 }
 
 // nearestAgent returns the record of the nearest ancestor that is an agent, or else the name of one that has no record.

@@ -30,7 +30,9 @@ type launcher struct {
 }
 
 func (o *Ops) newLauncher(c caller.Caller, who identity, command commandLine, noWait bool) launcher {
-	return launcher{ops: o, caller: c, who: who, looker: o.looker(c), planner: o.planner(c, who), command: command, noWait: noWait}
+	looker := o.looker(c)
+	looker.By = who.by
+	return launcher{ops: o, caller: c, who: who, looker: looker, planner: o.planner(c, who), command: command, noWait: noWait}
 }
 
 func (l launcher) launch(ctx context.Context, req launch.Request) (Launched, error) {
@@ -212,6 +214,7 @@ func (l launcher) start(ctx context.Context, src launch.Sources, seat state.Seat
 		if err := l.looker.EndProcesses(ctx, last); err != nil {
 			return Launched{}, err
 		}
+		_, _ = l.looker.Refresh(ctx, last.Name, state.Options{}) // or the launch closes its books, without the transcript
 	}
 	p.route.Seat = seat
 	r, err := l.planner.Execute(ctx, p.plan, p.route, p.grant)
@@ -219,6 +222,7 @@ func (l launcher) start(ctx context.Context, src launch.Sources, seat state.Seat
 	if r == nil {
 		return Launched{}, err
 	}
+	l.looker.Settled(ctx)
 	launched := Launched{Agent: l.looker.Status(r), Way: r.Run.Way, FirstID: r.Conversation.ID}
 	launched.Agent.State = membrane.Starting
 	switch {

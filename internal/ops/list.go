@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/caller"
@@ -14,6 +15,7 @@ import (
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/plain"
 	"github.com/spawn/spawn/internal/record"
+	"github.com/spawn/spawn/internal/state"
 	"github.com/spawn/spawn/membrane"
 )
 
@@ -41,7 +43,7 @@ func (o *Ops) List(ctx context.Context, c caller.Caller, req ListRequest) ([]age
 	}
 	listed := make([]agent.Listed, 0, len(looks)+len(unreadable))
 	for _, look := range looks {
-		listed = append(listed, agent.Listed{Status: look.Status, Age: max(look.Age, 1)})
+		listed = append(listed, listing(look))
 	}
 	for _, name := range slices.Sorted(maps.Keys(unreadable)) {
 		if errors.Is(unreadable[name], record.ErrDamaged) {
@@ -53,6 +55,14 @@ func (o *Ops) List(ctx context.Context, c caller.Caller, req ListRequest) ([]age
 	}
 	slices.SortFunc(listed, func(a, b agent.Listed) int { return cmp.Compare(a.Name, b.Name) })
 	return listed, err
+}
+
+func listing(look *state.Look) agent.Listed {
+	listed := agent.Listed{Status: look.Status, Age: max(look.Age, 1), Held: look.Record.Stalled()}
+	if look.Since != nil {
+		listed.InState = max(time.Since(*look.Since), 1)
+	}
+	return listed
 }
 
 // listElsewhere marks whatever a host says as that host's own, and makes it plain text, since it is shown beside other hosts' lists.

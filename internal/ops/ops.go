@@ -13,11 +13,13 @@ import (
 	"github.com/spawn/spawn/internal/caller"
 	"github.com/spawn/spawn/internal/environ"
 	"github.com/spawn/spawn/internal/launch"
+	"github.com/spawn/spawn/internal/notify"
 	"github.com/spawn/spawn/internal/paths"
 	"github.com/spawn/spawn/internal/provider"
 	"github.com/spawn/spawn/internal/record"
 	"github.com/spawn/spawn/internal/state"
 	"github.com/spawn/spawn/internal/systemd"
+	"github.com/spawn/spawn/internal/watcher"
 )
 
 // Ops is spawn for one state folder. It is safe for concurrent use.
@@ -25,6 +27,7 @@ type Ops struct {
 	paths     paths.Paths
 	store     record.Store
 	providers *provider.Registry
+	watcher   *watcher.Starter
 }
 
 // BuiltIns are the providers that are part of spawn.
@@ -32,18 +35,32 @@ type BuiltIns = provider.BuiltIns
 
 // New returns the Ops for these folders. env is where plugins are looked for, and what they start with.
 func New(p paths.Paths, builtIns BuiltIns, env environ.List) *Ops {
-	return &Ops{paths: p, store: record.Store{Dir: p.State}, providers: provider.NewRegistry(builtIns, p, env)}
+	store := record.Store{Dir: p.State}
+	notifier := notify.Notifier{Paths: p, Journal: store.Journal(), Env: env}
+	store.Post = notifier.Post
+	return &Ops{paths: p, store: store, providers: provider.NewRegistry(builtIns, p, env), watcher: &watcher.Starter{Store: store, Notifier: notifier}}
 }
 
 // Release ends every plugin's process, for a caller that is about to exit, exec or attach. A later verb starts what it needs.
-func (o *Ops) Release() { o.providers.Close() }
+func (o *Ops) Release() {
+	o.providers.Close()
+	o.watcher.Wait()
+}
 
 func (o *Ops) looker(c caller.Caller) state.Looker {
-	return state.Looker{Store: o.store, Providers: o.providers, Tmux: c.Tmux(), Host: c.Origin.Host}
+	ensureWatcher := func(ctx context.Context) { o.watcher.Ensure(ctx, c) }
+	return state.Looker{Store: o.store, Providers: o.providers, Tmux: c.Tmux(), Host: c.Origin.Host, Settled: ensureWatcher}
+}
+
+// actor is the looker for a verb that the journal puts down to the caller.
+func (o *Ops) actor(ctx context.Context, c caller.Caller) state.Looker {
+	looker := o.looker(c)
+	looker.By = o.by(ctx, c)
+	return looker
 }
 
 func (o *Ops) planner(c caller.Caller, who identity) launch.Planner {
-	return launch.Planner{Caller: c, Paths: o.paths, Store: o.store, Providers: o.providers, Agents: who.agents, MustAsk: who.asks()}
+	return launch.Planner{Caller: c, Paths: o.paths, Store: o.store, Providers: o.providers, Agents: who.agents, MustAsk: who.asks(), By: who.by}
 }
 
 func serviceManager(c caller.Caller) systemd.Manager { return systemd.Manager{Env: c.Env} }

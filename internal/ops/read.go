@@ -8,7 +8,7 @@ import (
 	"github.com/spawn/spawn/internal/engine"
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/state"
-	"github.com/spawn/spawn/internal/transcript"
+	"github.com/spawn/spawn/internal/turn"
 	"github.com/spawn/spawn/tmuxlaunch"
 )
 
@@ -19,7 +19,8 @@ type Part int
 const (
 	Scrollback Part = iota // with the screen
 	Screen
-	Reply // the last, from its transcript
+	Reply // of one turn, from its transcript
+	Turns // the last prompts with their replies
 )
 
 // ReadRequest asks for an agent's text.
@@ -27,12 +28,15 @@ type ReadRequest struct {
 	Host string
 	Name string
 	Part Part
+	Turn int // for Reply: which one, or 0 for the latest
+	Last int // for Turns: how many
 }
 
 // Text is what was read.
 type Text struct {
-	Name string `json:"name"`
-	Text string `json:"text"`
+	Name  string          `json:"name"`
+	Text  string          `json:"text"`
+	Turns []turn.Exchange `json:"turns,omitzero"`
 }
 
 // Read works on an agent that has ended too.
@@ -40,14 +44,18 @@ func (o *Ops) Read(ctx context.Context, c caller.Caller, req ReadRequest) (Text,
 	if elsewhere(c, req.Host) {
 		return forward[Text](ctx, o, c, req.Host, readVerb, req)
 	}
-	look, err := o.looker(c).Refresh(ctx, req.Name, state.Options{Screen: req.Part == Screen})
+	looker := o.looker(c)
+	look, err := looker.Refresh(ctx, req.Name, state.Options{Screen: req.Part == Screen, Relocate: req.Part == Reply || req.Part == Turns})
 	if err != nil {
 		return Text{}, err
 	}
 	read := Text{Name: req.Name}
 	switch _, unreachable := look.Pane(); {
 	case req.Part == Reply:
-		read.Text, err = o.lastReply(ctx, look)
+		read.Text, err = turn.ReadReply(ctx, looker, look, req.Turn)
+	case req.Part == Turns:
+		read.Turns, err = turn.ReadExchanges(ctx, looker, look, req.Last)
+		read.Text = turn.Conversation(read.Turns)
 	case req.Part == Screen && unreachable == nil:
 		read.Text = look.Observation.CLI.Screen.Text
 	default:
@@ -73,19 +81,4 @@ func (o *Ops) scrollback(ctx context.Context, c caller.Caller, look *state.Look)
 		return "", look.Fault(fault.NotRunning, "%s has just ended", look.Name)
 	}
 	return engine.ParseScreen(history).Text, err
-}
-
-func (o *Ops) lastReply(ctx context.Context, look *state.Look) (string, error) {
-	p, err := o.providers.Get(ctx, look.Provider)
-	if err != nil {
-		return "", err
-	}
-	if !p.Reads(ctx) {
-		return "", fault.New(fault.Usage, "spawn cannot read %s's transcripts; `spawn read %s` prints the screen", look.Provider, look.Name)
-	}
-	reply, err := transcript.LastReply(p.Membrane(ctx), look.Record.Conversation.Transcript)
-	if err == nil && reply == "" {
-		err = look.Fault(fault.Failed, "%s has not replied in this conversation yet", look.Name)
-	}
-	return reply, err
 }

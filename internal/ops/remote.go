@@ -18,30 +18,34 @@ type verb struct {
 	name string
 	// judgesCaller means that the outcome depends on who calls, so the host is told, and a person gets a terminal there.
 	judgesCaller bool
+	// logged means that the host's journal names the caller.
+	logged bool
 	// grace is how long the verb may rightly go on after its deadline.
 	grace time.Duration
 }
 
 var (
-	answerVerb    = verb{name: "answer", judgesCaller: true}
+	answerVerb    = verb{name: "answer", judgesCaller: true, logged: true}
 	approveVerb   = verb{name: "approve", judgesCaller: true}
 	attachVerb    = verb{name: "attach", judgesCaller: true}
 	doctorVerb    = verb{name: "doctor"}
 	dryRunVerb    = verb{name: "dry-run", judgesCaller: true}
 	initVerb      = verb{name: "init"}
 	installVerb   = verb{name: "install", judgesCaller: true}
-	launchVerb    = verb{name: "launch", judgesCaller: true}
+	launchVerb    = verb{name: "launch", judgesCaller: true, logged: true}
 	listVerb      = verb{name: "list"}
 	logVerb       = verb{name: "log"}
 	providersVerb = verb{name: "providers"}
+	queueVerb     = verb{name: "queue", logged: true}
 	readVerb      = verb{name: "read"}
-	removeVerb    = verb{name: "remove"}
-	restartVerb   = verb{name: "restart", judgesCaller: true}
-	restoreVerb   = verb{name: "restore", judgesCaller: true}
+	removeVerb    = verb{name: "remove", logged: true}
+	restartVerb   = verb{name: "restart", judgesCaller: true, logged: true}
+	restoreVerb   = verb{name: "restore", judgesCaller: true, logged: true}
 	reviewVerb    = verb{name: "review", judgesCaller: true}
 	revokeVerb    = verb{name: "revoke"}
-	sendVerb      = verb{name: "send", grace: turn.PasteGrace}
-	stopVerb      = verb{name: "stop"}
+	runVerb       = verb{name: "run", judgesCaller: true, logged: true, grace: runGrace}
+	sendVerb      = verb{name: "send", logged: true, grace: turn.PasteGrace}
+	stopVerb      = verb{name: "stop", logged: true}
 	uninstallVerb = verb{name: "uninstall"}
 	unitsVerb     = verb{name: "units"}
 	usageVerb     = verb{name: "usage"}
@@ -54,6 +58,9 @@ func elsewhere(c caller.Caller, host string) bool { return host != "" && c.Origi
 func newSession[Request any](ctx context.Context, o *Ops, c caller.Caller, host string, v verb, req Request) remote.Session {
 	envelope := remote.Envelope{Origin: caller.Origin{Host: host}, Verb: v.name, Request: remote.Pack(req)}
 	session := remote.Session{Env: c.Env, Paths: o.paths, Envelope: envelope}
+	if v.logged {
+		session.Envelope.Origin.By = o.by(ctx, c)
+	}
 	if v.judgesCaller {
 		who := o.identify(ctx, c)
 		session.Envelope.Origin.Agent = who.asks()
@@ -98,7 +105,7 @@ func (o *Ops) Serve(ctx context.Context, c caller.Caller, e remote.Envelope, std
 		restoreVerb.name: handlerOf(o.Restore), reviewVerb.name: handlerOf(o.ReviewCell), revokeVerb.name: handlerOf(o.Revoke),
 		sendVerb.name: handlerOf(o.Send), stopVerb.name: handlerOf(o.Stop), uninstallVerb.name: handlerOf(o.Uninstall),
 		unitsVerb.name: handlerOf(o.Units), waitVerb.name: handlerOf(o.Wait),
-		logVerb.name: handlerOf(o.Log), usageVerb.name: handlerOf(o.Usage),
+		logVerb.name: handlerOf(o.Log), usageVerb.name: handlerOf(o.Usage), queueVerb.name: handlerOf(o.Queue), runVerb.name: handlerOf(o.Run),
 	}[e.Verb]
 	if !known {
 		return remote.ErrOtherVersion

@@ -31,6 +31,7 @@ func (o *Ops) Remove(ctx context.Context, c caller.Caller, req RemoveRequest) ([
 	if elsewhere(c, req.Host) {
 		return forward[[]agent.Status](ctx, o, c, req.Host, removeVerb, req)
 	}
+	by := o.by(ctx, c)
 	var notStopped map[string]error
 	if req.Stop {
 		notStopped = o.stopForRemoval(ctx, c, req.Names)
@@ -53,7 +54,7 @@ func (o *Ops) Remove(ctx context.Context, c caller.Caller, req RemoveRequest) ([
 			return agent.Status{}, err
 		}
 		o.looker(c).CloseSeat(ctx, look)
-		return look.Status, o.store.Remove(ctx, name)
+		return look.Status, o.store.Remove(ctx, name, by)
 	})
 }
 

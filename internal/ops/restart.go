@@ -70,7 +70,7 @@ func (l launcher) restartUnit(ctx context.Context, req launch.Request, unit stri
 	}
 	status, err := l.ops.startUnit(committed, l.caller, req.Name, unit)
 	if err == nil && req.Prompt != "" {
-		_, err = turn.Send(ctx, l.looker, req.Name, turn.Message{Text: req.Prompt})
+		_, err = turn.Send(ctx, l.looker, req.Name, turn.Message{Text: req.Prompt, By: l.who.by, Sender: l.caller.Process()})
 	}
 	return status, err
 }

@@ -11,6 +11,9 @@ import (
 // MaxText is the most that one send takes.
 const MaxText = turn.MaxText
 
+// CleanText returns a prompt that was read from a file as an agent is to get it.
+func CleanText(raw string) (string, error) { return turn.CleanText(raw) }
+
 // SendRequest is a prompt for an agent.
 type SendRequest struct {
 	Host    string
@@ -18,15 +21,35 @@ type SendRequest struct {
 	Text    string
 	Command bool // it is a slash command
 	Force   bool // type it even though the state is unknown
-	Wait    bool // for the turn that it starts, and its reply
+	Timing  Timing
+
+	UntilDelivered bool // wait for that, and withdraw the prompt if the context ends first
+	Wait           bool // the same, and then wait for its turn's reply
+	ThroughDialogs bool // a dialog does not end the waiting
 }
 
-// Send delivers a prompt whole and once, and never to a dialog.
-func (o *Ops) Send(ctx context.Context, c caller.Caller, req SendRequest) (turn.Receipt, error) {
+// Timing says what a prompt does about a turn that is running.
+type Timing = turn.Timing
+
+// The timings, but for the default, which is to wait in the queue.
+const (
+	Enqueue   = turn.Enqueue
+	Steer     = turn.Steer
+	Interrupt = turn.Interrupt
+)
+
+// Receipt is the outcome of a send or a run.
+type Receipt = turn.Receipt
+
+// Send delivers a prompt whole and once, and never to a dialog. If the agent is busy, it queues it.
+func (o *Ops) Send(ctx context.Context, c caller.Caller, req SendRequest) (Receipt, error) {
 	if elsewhere(c, req.Host) {
-		return forward[turn.Receipt](ctx, o, c, req.Host, sendVerb, req)
+		return forward[Receipt](ctx, o, c, req.Host, sendVerb, req)
 	}
-	return turn.Send(ctx, o.looker(c), req.Name, turn.Message{Text: req.Text, Command: req.Command, Force: req.Force, Wait: req.Wait})
+	return turn.Send(ctx, o.looker(c), req.Name, turn.Message{
+		Text: req.Text, Command: req.Command, Force: req.Force, By: o.by(ctx, c), Sender: c.Process(),
+		Timing: req.Timing, Stay: req.UntilDelivered, Wait: req.Wait, ThroughDialogs: req.ThroughDialogs,
+	})
 }
 
 // AnswerRequest answers an agent's permission or trust dialog.
@@ -58,14 +81,13 @@ func (o *Ops) Answer(ctx context.Context, c caller.Caller, req AnswerRequest) (A
 	if err != nil {
 		return Answered{}, err
 	}
-	word := "no"
+	choice := turn.Choice{Yes: req.Yes, Question: req.Question}
 	if req.Yes {
-		word = "yes"
 		about := fault.Refusal{Mode: string(r.Mode()), Cell: r.Cell.Path}
-		if err := o.requirePerson(ctx, c, "say yes", about, "answer", req.Name, word); err != nil {
+		if err := o.requirePerson(ctx, c, "say yes", about, "answer", req.Name, choice.Word()); err != nil {
 			return Answered{}, err
 		}
 	}
-	question, err := turn.Answer(ctx, o.looker(c), req.Name, turn.Choice{Yes: req.Yes, Question: req.Question})
-	return Answered{Name: req.Name, Answer: word, Question: question}, err
+	question, err := turn.Answer(ctx, o.actor(ctx, c), req.Name, choice)
+	return Answered{Name: req.Name, Answer: choice.Word(), Question: question}, err
 }

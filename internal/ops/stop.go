@@ -32,7 +32,7 @@ func (o *Ops) Stop(ctx context.Context, c caller.Caller, req StopRequest) ([]age
 			return nil, err
 		}
 	}
-	s := &stopping{ops: o, looker: o.looker(c), all: req.All}
+	s := &stopping{ops: o, looker: o.actor(ctx, c), all: req.All}
 	for name, err := range unreadable {
 		status := agent.Status{}
 		if errors.Is(err, record.ErrDamaged) {
@@ -122,7 +122,7 @@ func (o *Ops) stopUnit(ctx context.Context, c caller.Caller, r *record.Record) (
 	if _, err := serviceManager(c).Ctl(ctx, "stop", r.Unit); err != nil {
 		return agent.Status{}, err
 	}
-	return o.endRun(ctx, o.looker(c), r.Name)
+	return o.endRun(ctx, o.actor(ctx, c), r.Name)
 }
 
 // stopRun ends the name's processes, whether or not a unit runs them.

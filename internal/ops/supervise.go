@@ -30,7 +30,7 @@ type Supervised struct {
 
 // Supervise launches or adopts an agent on this host, and stays until it ends. Cancelling ctx stops the agent.
 func (o *Ops) Supervise(ctx context.Context, c caller.Caller, name string) (Supervised, error) {
-	s := supervisor{ops: o, looker: o.looker(c), manager: serviceManager(c), name: name, unit: c.Env.Get(systemd.UnitVar)}
+	s := supervisor{ops: o, looker: o.actor(ctx, c), manager: serviceManager(c), name: name, unit: c.Env.Get(systemd.UnitVar)}
 	if s.unit != "" && !s.backOff(ctx) {
 		return Supervised{}, nil
 	}

@@ -11,6 +11,8 @@ import (
 	"github.com/natefinch/atomic"
 
 	"github.com/spawn/spawn/internal/durable"
+	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/ledger"
 )
 
 // Launch is the transaction that gives a name its next run. It is in three steps, so that the waits for the disk
@@ -19,6 +21,7 @@ type Launch struct {
 	store Store
 	name  string
 	tx    *transaction
+	next  sequel
 }
 
 const (
@@ -28,26 +31,37 @@ const (
 )
 
 // Stage puts on disk the record of a run that has no process yet, beside the current one, and the membrane's files.
-// The caller holds the name's lock, and calls End if there is no error.
-func (s Store) Stage(ctx context.Context, r *Record, files map[string]string) (*Launch, error) {
+// The record takes over the name's ledger. The caller holds the name's lock, and calls End if there is no error.
+func (s Store) Stage(ctx context.Context, r *Record, how ledger.Launch, files map[string]string) (*Launch, error) {
 	tx, err := s.transaction(ctx, r.Name)
 	if err != nil {
 		return nil, err
 	}
 	l := &Launch{store: s, name: r.Name, tx: tx}
-	if err := l.stage(r, files); err != nil {
-		return nil, errors.Join(err, l.End())
+	if err := l.stage(r, how, files); err != nil {
+		return nil, errors.Join(err, l.End(ctx))
 	}
 	return l, nil
 }
 
-func (l *Launch) stage(r *Record, files map[string]string) error {
+func (l *Launch) stage(r *Record, how ledger.Launch, files map[string]string) error {
 	s := l.store
-	data, err := encode(r)
-	if err != nil {
+	// The plan's copy will not do, since a prompt may have been queued since.
+	was, err := s.Load(l.name)
+	if err == nil {
+		r.Ledger = was.Ledger.Clone()
+	} else if !fault.Is(err, fault.NoSuchAgent) {
 		return err
 	}
+	r.Ledger.BeginRun(how, r.Run.Started)
 	if err := durable.MakeDir(s.path(l.name)); err != nil {
+		return err
+	}
+	if l.next, err = l.tx.prepare(was, r); err != nil {
+		return err
+	}
+	data, err := encode(r)
+	if err != nil {
 		return err
 	}
 	if err := atomic.WriteFile(s.path(l.name, stagedRecord), bytes.NewReader(data)); err != nil {
@@ -90,13 +104,17 @@ func (l *Launch) Commit(run Run) error {
 }
 
 // End returns once what was committed is on disk. With no commit it clears away what was staged, which is never read.
-func (l *Launch) End() error {
-	switch s := l.store; {
-	case l.tx.changed != "":
-	case s.Has(l.name):
+func (l *Launch) End(ctx context.Context) error {
+	s := l.store
+	if l.tx.changed != "" {
+		return l.tx.conclude(ctx, l.next)
+	}
+	was, _ := s.Load(l.name)
+	_ = s.recoverOutbox(l.name, was) // or the next transaction does
+	if s.Has(l.name) {
 		_ = os.Remove(s.path(l.name, stagedRecord))
-	default:
-		_ = os.RemoveAll(s.path(l.name))
+	} else {
+		_, _ = os.RemoveAll(s.path(l.name)), os.Remove(s.dueFile(l.name))
 	}
 	return l.tx.end(nil)
 }

@@ -6,6 +6,9 @@ import (
 
 	"github.com/spawn/spawn/internal/cell"
 	"github.com/spawn/spawn/internal/engine"
+	"github.com/spawn/spawn/internal/fate"
+	"github.com/spawn/spawn/internal/journal"
+	"github.com/spawn/spawn/internal/ledger"
 	"github.com/spawn/spawn/internal/proc"
 	"github.com/spawn/spawn/membrane"
 	"github.com/spawn/spawn/tmuxlaunch"
@@ -37,6 +40,9 @@ type Record struct {
 	Run Run  `json:"run"`
 	End *End `json:"end,omitempty"`
 
+	Ledger ledger.Ledger `json:"ledger,omitzero"`
+	Logged string        `json:"logged,omitempty"` // a digest of the events of the last transaction that had any
+
 	// FailedAtStart makes the next launch build on Prior, the record as it was before this run.
 	FailedAtStart bool    `json:"stillborn,omitempty"`
 	Prior         *Record `json:"prior,omitempty"`
@@ -65,15 +71,15 @@ type Run struct {
 	Pane      *tmuxlaunch.Pane `json:"pane,omitempty"`
 	Server    proc.ID          `json:"server,omitzero"`
 
-	Starter   string    `json:"starter,omitempty"` // a digest of its starter prompt
-	Prompt    string    `json:"prompt,omitempty"`  // a digest of its first prompt, if it had one
-	Offset    int64     `json:"offset,omitempty"`  // the transcript's size before it
-	Ready     bool      `json:"ready,omitempty"`   // it has been seen past its start
-	FirstIdle time.Time `json:"woke,omitzero"`     // when it was first seen idle, with that prompt still to come
-	Crashes   int       `json:"crashes,omitempty"` // short runs in a row before it
+	Starter string `json:"starter,omitempty"` // a digest of its starter prompt
+	Prompt  string `json:"prompt,omitempty"`  // a digest of its first prompt, if it had one
+	Offset  int64  `json:"offset,omitempty"`  // the transcript's size before it
+	Ready   bool   `json:"ready,omitempty"`   // it has been seen past its start
+	Crashes int    `json:"crashes,omitempty"` // short runs in a row before it
 
 	// StopAsked is set before spawn signals the process, so that whoever sees it end knows why it did.
 	StopAsked  time.Time `json:"stop_asked,omitzero"`
+	StoppedBy  fate.By   `json:"stopped_by,omitempty"`
 	Restarting bool      `json:"restarting,omitempty"` // that stop is the first half of a restart
 }
 
@@ -103,6 +109,33 @@ const (
 	// Restart is a stop that the next run was meant to follow.
 	Restart Cause = "restart"
 )
+
+// SetEnd gives the run its end, and closes the books on it. read means that its transcript has been taken to the end.
+func (r *Record) SetEnd(end End, read bool) {
+	known := r.End != nil && r.End.State == end.State
+	r.End = &end
+	if known {
+		return
+	}
+	event := journal.Event{Time: end.At, Kind: journal.Kind(end.State), Detail: end.Detail, ExitCode: end.ExitCode}
+	cause := "the agent was " + string(end.State)
+	switch {
+	case end.Cause == Restart:
+		event.By, event.Detail, cause = r.Run.StoppedBy, "for a restart", "the agent was restarted"
+	case end.State == membrane.Stopped:
+		event.By = r.Run.StoppedBy
+	case end.State == membrane.Exited:
+		cause = "the agent exited"
+	}
+	r.Ledger.EndRun(cause, read, end.At)
+	r.Ledger.Note(event)
+}
+
+// AskStop notes who is about to end the run.
+func (r *Record) AskStop(by fate.By, restarting bool, now time.Time) {
+	r.Run.StopAsked, r.Run.StoppedBy, r.Run.Restarting = now, by, restarting
+	r.Ledger.Interrupt(by)
+}
 
 // Mode is no-ask if anything loosens the agent's questions, else what was set.
 func (r *Record) Mode() membrane.Mode {

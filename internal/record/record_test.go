@@ -2,6 +2,7 @@ package record
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/spawn/spawn/internal/cell"
+	"github.com/spawn/spawn/internal/ledger"
 	"github.com/spawn/spawn/internal/property"
 )
 
@@ -30,6 +32,7 @@ func TestVersion1OpensWhole(t *testing.T) {
 	if err = errors.Join(err, decodeErr); err != nil {
 		t.Fatal(err)
 	}
+	stored = bytes.Replace(stored, []byte(`"woke": "2027-01-02T03:04:06Z", `), nil, 1) // a timer of a run's first seconds
 	var want bytes.Buffer
 	got, err := encode(r)
 	if err = errors.Join(err, json.Compact(&want, stored)); err != nil || !bytes.Equal(bytes.TrimSpace(got), want.Bytes()) {
@@ -40,11 +43,11 @@ func TestVersion1OpensWhole(t *testing.T) {
 func TestALateReportCannotTouchTheNextRun(t *testing.T) {
 	store := Store{Dir: t.TempDir()}
 	r := &Record{Name: "lab", Settings: cell.Settings{Provider: "p"}, Run: Run{Mark: "new"}}
-	launch, err := store.Stage(t.Context(), r, nil)
+	launch, err := store.Stage(t.Context(), r, ledger.Launch{}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := errors.Join(launch.Commit(r.Run), launch.End()); err != nil {
+	if err := errors.Join(launch.Commit(r.Run), launch.End(context.Background())); err != nil {
 		t.Fatal(err)
 	}
 	for mark, want := range map[string]error{"new": nil, "old": ErrOtherRun} {

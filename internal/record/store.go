@@ -25,9 +25,17 @@ var ErrDamaged = errors.New("cannot be read")
 //	agents/NAME/output.txt    the last output of a run that has ended
 //	agents/NAME/files/        what the membrane asked to have on disk
 //	agents/NAME/status        what the pane's hooks saw of its end; the run keeps it locked
+//	agents/NAME/prompts/ID    the text of a queued prompt
+//	agents/NAME/turns.jsonl   its turns that have ended
+//	due/NAME                  an empty file, while the watcher has work for it
+//	due/NAME.events           a transaction's events, on their way to the journal
 //	pids/PID                  the name that may be running as that process, and a copy of its Run
 //	locks/                    empty files
-type Store struct{ Dir string }
+type Store struct {
+	Dir string
+	// Post takes over a file of events that are in the journal, by moving or removing it. It may be nil.
+	Post func(file string) error
+}
 
 const outputFile = "output.txt"
 
@@ -145,6 +153,9 @@ func (s Store) Some(names []string) (records []*Record, failed map[string]error)
 
 // writeScratch writes a file that need not outlast a power cut.
 func writeScratch(path, content string) error {
+	if err := os.WriteFile(path, []byte(content), 0o600); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}

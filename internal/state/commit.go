@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"reflect"
+	"slices"
 
 	"github.com/spawn/spawn/internal/notes"
 	"github.com/spawn/spawn/internal/parallel"
@@ -36,7 +37,16 @@ func (l Looker) settleAll(ctx context.Context, looks []*Look, opts Options) []*L
 		}
 	}
 	l.closePanes(ctx, ended)
+	if l.Settled != nil && !slices.ContainsFunc(looks, (*Look).CutOff) {
+		l.Settled(ctx)
+	}
 	return looks
+}
+
+// CutOff reports that the caller cannot see the agent's process, or its tmux server though that is there.
+func (l *Look) CutOff() bool {
+	tmux := l.Observation.Tmux
+	return l.Observation.Process.Blind != "" || tmux.ServerAlive && tmux.Problem != "" && !tmux.OtherServer
 }
 
 // writers is how many records are written at once. They share their waits for the disk.

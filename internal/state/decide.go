@@ -17,8 +17,6 @@ const (
 	startUp = 10 * time.Second
 	// slowStartUp is the same for a blank screen, and for a first prompt that has not been taken up.
 	slowStartUp = time.Minute
-	// unseenFirstTurn is how long an agent with no transcript must be idle before its first turn counts as missed.
-	unseenFirstTurn = 5 * time.Second
 )
 
 // Decision is what an observation means.
@@ -38,8 +36,12 @@ type Decision struct {
 
 // Decide is the one place where a state is chosen, and where a run is given its end.
 func Decide(r record.Record, o Observation, now time.Time) Decision {
+	r.Ledger = r.Ledger.Clone()
+	for _, id := range o.Abandoned {
+		r.Ledger.Withdraw(id, r.Ledger.Prompt(id).By, "its sender gave up", now)
+	}
 	if end := endOf(r, o, now); end != nil {
-		return decideEnded(r, o, *end)
+		return decideEnded(r, o, *end, now)
 	}
 	unknown := func(detail string) Decision { return Decision{State: membrane.Unknown, Detail: detail, Record: r} }
 	switch ownPane, pid := r.Run.OwnsPane(), r.Run.Process.PID; {
@@ -63,7 +65,7 @@ func orphan(r record.Record, detail string) Decision {
 	return Decision{State: membrane.Unknown, Detail: detail, Record: r, Orphaned: true}
 }
 
-func decideEnded(r record.Record, o Observation, end record.End) Decision {
+func decideEnded(r record.Record, o Observation, end record.End, now time.Time) Decision {
 	d := Decision{State: end.State, Detail: end.Detail, ExitCode: end.ExitCode, Record: r}
 	justEnded := r.End == nil
 	// A server that does not answer still has the exit code and the output, for a later look to put on record.
@@ -74,7 +76,11 @@ func decideEnded(r record.Record, o Observation, end record.End) Decision {
 	if justEnded && o.CLI.Traits.Loaded {
 		d.Record = withConversation(r, o.CLI)
 	}
-	d.Record.End = &end
+	read := justEnded && o.CLI.Passage != nil
+	if read {
+		d.Record.Ledger.Take(*o.CLI.Passage, now)
+	}
+	d.Record.SetEnd(end, read)
 	inOwnPane := justEnded && r.Run.OwnsPane() && o.Tmux.View.Found
 	d.KeepOutput = inOwnPane && end.State == membrane.Exited // a stop has saved it already
 	d.ClosePane = inOwnPane && !o.Process.Alive && end.Cause != record.Restart
@@ -84,12 +90,12 @@ func decideEnded(r record.Record, o Observation, end record.End) Decision {
 func decideRunning(r record.Record, o Observation, now time.Time) Decision {
 	r = withConversation(r, o.CLI)
 	r.End = nil
-	if !r.Run.Ready && o.CLI.Traits.HasRules {
-		r.Run = withReadiness(r.Run, o.CLI, now)
+	if o.CLI.Traits.HasRules {
+		r = withTurns(r, o.CLI, now)
 	}
 	abandonedStop := !r.Run.StopAsked.IsZero() && !stopUnderWay(r.Run, now)
 	if abandonedStop {
-		r.Run.StopAsked, r.Run.Restarting = time.Time{}, false
+		r.AskStop("", false, time.Time{})
 	}
 	d := Decision{
 		State: o.CLI.Reading.State, Detail: plain.Line(o.CLI.Reading.Detail), Record: r,
@@ -101,6 +107,10 @@ func decideRunning(r record.Record, o Observation, now time.Time) Decision {
 	if !r.Run.Ready && age(r.Run, o.Process, now) < startUpLimit(o) {
 		d.State, d.Detail = membrane.Starting, ""
 	}
+	if d.State == membrane.Idle && r.Ledger.InTurn() {
+		d.State, d.Detail = membrane.Working, "" // its sub-agents are, or the turn's end is about to show
+	}
+	d.Record.Ledger = withState(d, o.CLI, now)
 	return d
 }
 
@@ -117,7 +127,7 @@ func age(run record.Run, p ProcessEvidence, now time.Time) time.Duration {
 func withConversation(r record.Record, cli CLIEvidence) record.Record {
 	r.Follow(cli.Signal.Conversation)
 	c := &r.Conversation
-	c.Transcript = cmp.Or(c.Transcript, cli.Transcript)
+	c.Transcript = cmp.Or(cli.Transcript, c.Transcript)
 	switch {
 	case c.Used, r.Shell:
 	case cli.Traits.Reads:
@@ -127,24 +137,6 @@ func withConversation(r record.Record, cli CLIEvidence) record.Record {
 		c.Used = cli.Reading.State == membrane.Working || c.Transcript != "" && !cli.Traits.TakesID
 	}
 	return r
-}
-
-// withReadiness holds off "idle" until the agent has taken up its first prompt,
-// or a wait that follows the launch would return before the turn began.
-func withReadiness(run record.Run, cli CLIEvidence, now time.Time) record.Run {
-	switch {
-	case cli.Reading.State != membrane.Idle:
-		run.Ready = cli.Reading.State == membrane.Working
-	case run.Prompt == "":
-		run.Ready = true
-	case cli.Traits.Reads:
-		run.Ready = cli.FirstTurnOver
-	case run.FirstIdle.IsZero():
-		run.FirstIdle = now
-	default:
-		run.Ready = now.Sub(run.FirstIdle).Abs() > unseenFirstTurn
-	}
-	return run
 }
 
 // startUpLimit returns the age up to which an agent that is not yet ready, and that looks like this, is starting.

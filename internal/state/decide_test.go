@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/spawn/spawn/internal/engine"
+	"github.com/spawn/spawn/internal/ledger"
 	"github.com/spawn/spawn/internal/record"
+	"github.com/spawn/spawn/internal/transcript"
 	"github.com/spawn/spawn/membrane"
 	"github.com/spawn/spawn/tmuxlaunch"
 )
@@ -40,6 +42,7 @@ func healthyScene() scene {
 				Traits:  Traits{Loaded: true, HasRules: true, Reads: true, TakesID: true},
 				Screen:  engine.Screen{Text: "ready>"},
 				Reading: engine.Reading{State: membrane.Idle},
+				Passage: &transcript.Passage{},
 			},
 		},
 	}
@@ -84,8 +87,16 @@ func noRules(s *scene)       { s.CLI.Traits.HasRules = false }
 func noTranscripts(s *scene) { s.CLI.Traits.Reads = false }
 func picksOwnID(s *scene)    { s.CLI.Traits.TakesID = false }
 func blankScreen(s *scene)   { s.CLI.Screen = engine.Screen{} }
-func firstPrompt(s *scene)   { s.record.Run.Prompt = "digest" }
-func firstTurnOver(s *scene) { s.CLI.FirstTurnOver = true }
+func firstPrompt(s *scene) {
+	s.record.Ledger.BeginRun(ledger.Launch{Prompt: "go"}, s.record.Run.Started)
+	s.record.Ledger.News = ledger.News{}
+}
+
+func firstTurnOver(s *scene) {
+	s.CLI.Passage = &transcript.Passage{Events: []transcript.Event{
+		{Event: membrane.Event{Kind: membrane.Prompted, Text: "go"}}, {Event: membrane.Event{Kind: membrane.Finished}},
+	}}
+}
 func promptWritten(s *scene) { s.CLI.HasPrompt = true }
 func isShell(s *scene)       { s.record.Shell = true }
 
@@ -138,7 +149,7 @@ func launched(ago time.Duration) func(*scene) {
 }
 
 func firstIdle(ago time.Duration) func(*scene) {
-	return func(s *scene) { s.record.Run.FirstIdle = testNow.Add(-ago) }
+	return func(s *scene) { s.record.Ledger.IdleSince = testNow.Add(-ago) }
 }
 
 func signals(conversation string) func(*scene) {
@@ -259,7 +270,9 @@ func TestStateOfARunThatHasNotEnded(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			want := Decision{State: c.state, Detail: c.detail, Typeable: c.typeable, Record: c.given.scene().record}
 			want.Record.End = nil
-			expect(t, "decision", c.given.decide(t), want)
+			got := c.given.decide(t)
+			want.Record.Ledger = got.Record.Ledger // which has tests of its own
+			expect(t, "decision", got, want)
 		})
 	}
 }
@@ -285,11 +298,11 @@ func TestStartingLastsUntilTheAgentIsReady(t *testing.T) {
 		"no rules, and it has lasted": {given{launched(rulelessStartUp), unread, noRules}, membrane.Unknown, false},
 
 		"first prompt not taken up":   {given{young, firstPrompt}, membrane.Starting, false},
-		"first prompt never taken up": {given{launched(slowStartUp), firstPrompt}, membrane.Idle, false},
+		"first prompt never taken up": {given{launched(slowStartUp), firstPrompt, firstIdle(slowStartUp)}, membrane.Idle, true},
 		"first turn in a transcript":  {given{young, firstPrompt, firstTurnOver}, membrane.Idle, true},
 		"no transcript, first idle":   {given{young, firstPrompt, noTranscripts}, membrane.Starting, false},
-		"no transcript, briefly idle": {given{launched(startUp), firstPrompt, noTranscripts, firstIdle(unseenFirstTurn)}, membrane.Starting, false},
-		"no transcript, turn missed":  {given{launched(startUp), firstPrompt, noTranscripts, firstIdle(unseenFirstTurn + 1)}, membrane.Idle, true},
+		"no transcript, briefly idle": {given{launched(startUp), firstPrompt, noTranscripts, firstIdle(time.Second)}, membrane.Starting, false},
+		"no transcript, turn missed":  {given{launched(startUp), firstPrompt, noTranscripts, firstIdle(startUp)}, membrane.Idle, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := c.given.decide(t)
@@ -297,13 +310,6 @@ func TestStartingLastsUntilTheAgentIsReady(t *testing.T) {
 			expect(t, "ready", d.Record.Run.Ready, c.ready)
 		})
 	}
-}
-
-func TestFirstIdleIsNotedOnce(t *testing.T) {
-	waiting := given{launched(startUp), firstPrompt, noTranscripts}
-	expect(t, "at the first look", waiting.decide(t).Record.Run.FirstIdle, testNow)
-	waiting = append(waiting, firstIdle(time.Second))
-	expect(t, "at a later look", waiting.decide(t).Record.Run.FirstIdle, testNow.Add(-time.Second))
 }
 
 func TestRecordFollowsTheConversation(t *testing.T) {

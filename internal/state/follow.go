@@ -57,15 +57,33 @@ func (l Looker) Follow(ctx context.Context, name string, w Watch, done func(*Loo
 			before = l.stamp(look)
 		}
 		last = look
-		changed, err := l.sleepUntilChange(sleeping, look, before, pause, w.Pace.Tick)
+		changed, err := l.sleepUntilChange(sleeping, look, before, look.within(pause), w.Pace.Tick)
 		if err != nil {
 			return look, err
 		}
-		pause = min(2*pause, w.Pace.Last)
-		if changed {
-			pause = w.Pace.First
-		}
+		pause = w.Pace.after(pause, changed)
 	}
+}
+
+// after returns the pause that follows one, which a change may have cut short.
+func (p Pace) after(pause time.Duration, changed bool) time.Duration {
+	if changed {
+		return p.First
+	}
+	return min(max(2*pause, p.First), p.Last)
+}
+
+// within cuts a pause short for a ledger that is timing something, since no file will change when that time is up.
+func (l *Look) within(pause time.Duration) time.Duration {
+	const longest, shortest = 250 * time.Millisecond, 40 * time.Millisecond
+	books := l.Record.Ledger
+	switch {
+	case !books.IdleSince.IsZero() && time.Since(books.IdleSince) < time.Second:
+		return min(pause, shortest)
+	case books.Dialog != nil && !books.Dialog.Announced:
+		return min(pause, longest)
+	}
+	return pause
 }
 
 // refreshInTime returns an error beside a look that was cut short.
@@ -93,12 +111,17 @@ func (l Looker) sleepUntilChange(ctx context.Context, look *Look, before stamp, 
 
 // stamp changes when the agent's state probably has.
 type stamp struct {
-	record, signal, transcript int64
-	alive                      bool
+	record, signal, transcript, subAgents int64
+	alive                                 bool
 }
 
 func (l Looker) stamp(look *Look) stamp {
+	var subAgents int64
+	for _, mark := range look.Record.Ledger.Place.SubAgents {
+		subAgents = max(subAgents, modified(mark.Path))
+	}
 	return stamp{
+		subAgents:  subAgents,
 		record:     modified(l.Store.File(look.Name)),
 		signal:     modified(look.Observation.CLI.Signal.File),
 		transcript: modified(look.Record.Conversation.Transcript),

@@ -1,4 +1,4 @@
-// Package state finds the true state of agents. There is no daemon: each caller looks for itself.
+// Package state finds the true state of agents. Each caller looks for itself, and so does the watcher.
 //
 //	record → observe → Decide(record, observation, now) → commit
 //
@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spawn/spawn/internal/agent"
+	"github.com/spawn/spawn/internal/fate"
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/parallel"
 	"github.com/spawn/spawn/internal/proc"
@@ -26,13 +27,18 @@ type Looker struct {
 	Store     record.Store
 	Providers *provider.Registry
 	Tmux      tmuxlaunch.Client
-	Host      string // the name that the caller knows this machine by; empty if it is the caller's own
+	Host      string  // the name that the caller knows this machine by; empty if it is the caller's own
+	By        fate.By // the caller, for a verb that the journal puts down to somebody
+	// Settled is called once looks are on record, if they show that the caller can see agents. It may be nil.
+	Settled func(context.Context)
 }
 
 // Options say how closely to look.
 type Options struct {
 	Screen bool // capture it even if the state does not need it
-	Ending bool // the run's process has left its status, and waits for this look before it ends
+	// Relocate searches for the transcript again, since a rewind can go on in a new one and tell nobody.
+	Relocate bool
+	Ending   bool // the run's process has left its status, and waits for this look before it ends
 
 	idle        idleCache
 	withoutTmux bool
@@ -73,7 +79,7 @@ func (l Looker) lookAtAll(ctx context.Context, records []*record.Record, opts Op
 		if o, enough := l.glance(r); enough {
 			looks = append(looks, l.newLook(r, nil, o))
 		} else {
-			neighbours[r.Run.Server] = append(neighbours[r.Run.Server], subject{record: r, process: o.Process})
+			neighbours[r.Run.Server] = append(neighbours[r.Run.Server], subject{record: r, process: o.Process, relocate: opts.Relocate || !o.Process.Alive})
 		}
 	}
 	observed := parallel.Map(slices.Collect(maps.Values(neighbours)), workers, func(subjects []subject) []*Look {
@@ -101,10 +107,15 @@ func (l Looker) glance(r *record.Record) (o Observation, enough bool) {
 
 func (l Looker) newLook(stored *record.Record, p *provider.Provider, o Observation) *Look {
 	now := time.Now()
+	o.Abandoned = abandoned(stored, o.Process)
 	look := &Look{Observation: o, Membrane: p, Age: age(stored.Run, o.Process, now), stored: stored, decision: Decide(*stored, o, now)}
 	look.Record = &look.decision.Record
 	look.Status = l.Status(look.Record)
 	look.State, look.Detail, look.ExitCode = look.decision.State, look.decision.Detail, look.decision.ExitCode
+	look.Since = since(look.Record, look.State)
+	if dialog := look.Record.Ledger.Dialog; dialog != nil && look.State == membrane.Blocked {
+		look.Question = new(dialog.Question)
+	}
 	if look.State.Over() {
 		look.PID = 0
 	}
@@ -124,10 +135,15 @@ func (l *Look) Blind() error {
 
 // Status returns what a record says of its agent, which is all but the state.
 func (l Looker) Status(r *record.Record) agent.Status {
-	return agent.Status{
+	status := agent.Status{
 		Name: r.Name, Provider: r.Settings.Provider, Dir: r.Dir, PID: r.Run.Process.PID,
 		Conversation: r.Conversation.ID, Mode: r.Mode(), Host: l.Host,
+		Since: since(r, membrane.Starting), Queued: r.Ledger.Waiting(),
 	}
+	if latest := r.Ledger.Latest(); latest != nil {
+		status.Turn = new(latest.Turn)
+	}
+	return status
 }
 
 // Pane returns the pane in which keys would reach the agent, or the reason that there is none.

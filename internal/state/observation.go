@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/spawn/spawn/internal/engine"
+	"github.com/spawn/spawn/internal/transcript"
 	"github.com/spawn/spawn/membrane"
 	"github.com/spawn/spawn/tmuxlaunch"
 )
@@ -13,6 +14,8 @@ type Observation struct {
 	Process ProcessEvidence
 	Tmux    TmuxEvidence
 	CLI     CLIEvidence
+	// Abandoned has the numbers of the queued prompts whose senders have gone.
+	Abandoned []int
 }
 
 // ProcessEvidence is what the system says of the agent's process. If it is not alive, and the caller is not blind, it is gone.
@@ -44,9 +47,9 @@ type CLIEvidence struct {
 	Reading engine.Reading
 
 	// These are of the conversation that the signal names, else of the one on record.
-	Transcript    string
-	HasPrompt     bool
-	FirstTurnOver bool // that of the prompt which the run was launched with
+	Transcript string
+	HasPrompt  bool
+	Passage    *transcript.Passage // what the ledger has not taken yet; nil if that could not be read
 }
 
 // Traits are what a provider can do.
@@ -55,7 +58,9 @@ type Traits struct {
 	HasRules bool
 	Reads    bool // transcripts
 	TakesID  bool // a new conversation starts under an id of spawn's choosing
-	Input    membrane.Input
+	// Immediate means that to be idle after a prompt is to have done it: the membrane says so, or has no other sign.
+	Immediate bool
+	Input     membrane.Input
 }
 
 // Ruleless reports that the provider is known never to show a state, as a shell does not.

@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/spawn/spawn/internal/deadline"
@@ -23,6 +24,7 @@ type subject struct {
 	process  ProcessEvidence
 	provider *provider.Provider // nil if it cannot be loaded
 	cli      CLIEvidence
+	relocate bool // see Options
 }
 
 // lookAtServer looks at runs that share a tmux server, or that have none, with one call to it.
@@ -68,6 +70,8 @@ func (l Looker) withProvider(ctx context.Context, s subject) subject {
 	}
 	s.provider = p
 	s.cli.Traits = Traits{Loaded: true, HasRules: p.HasRules(), Reads: p.Reads(ctx), TakesID: len(p.Spec.Args.New) > 0, Input: p.Spec.Input}
+	showsWork := slices.ContainsFunc(p.Spec.Rules, func(rule membrane.Rule) bool { return rule.State == membrane.Working })
+	s.cli.Traits.Immediate = p.Spec.Input.Immediate || !showsWork
 	if !p.Spec.Store.InTitle {
 		s.cli = s.withSignal(ctx, "", false)
 	}

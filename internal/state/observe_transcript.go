@@ -1,8 +1,10 @@
 package state
 
 import (
+	"cmp"
 	"context"
 
+	"github.com/spawn/spawn/internal/notes"
 	"github.com/spawn/spawn/internal/transcript"
 	"github.com/spawn/spawn/membrane"
 )
@@ -12,18 +14,29 @@ func (s subject) withTranscript(ctx context.Context, cli CLIEvidence) CLIEvidenc
 	r, m := *s.record, s.provider.Membrane(ctx)
 	r.Follow(cli.Signal.Conversation)
 	c := r.Conversation
-	cli.Transcript = c.Transcript
-	if c.ID != "" && c.Transcript == "" {
-		cli.Transcript, _ = m.Locate(membrane.Conversation{ID: c.ID, Home: c.Home, Dir: r.Dir}) // the next look tries again
+	current := transcript.Current{
+		Conversation: membrane.Conversation{ID: c.ID, Home: c.Home, Dir: r.Dir},
+		Path:         c.Transcript, Offset: r.Run.Offset, Started: r.Run.Started,
 	}
+	place := r.Ledger.Place
+	// A CLI may move the transcript of a conversation that changes its folder.
+	current.Expected = place.Conversation == c.ID && place.Offset > 0 && transcript.Size(c.Transcript) == 0
+	if c.ID != "" && (c.Transcript == "" || current.Expected || s.relocate) {
+		found, _ := m.Locate(current.Conversation) // the next look tries again
+		current.Path = cmp.Or(found, c.Transcript)
+	}
+	cli.Transcript = current.Path
 	if !cli.Traits.Reads {
 		return cli
 	}
 	if !c.Used {
 		cli.HasPrompt = transcript.Has(m, transcript.Cursor{Path: cli.Transcript}, membrane.Prompted)
 	}
-	if !r.Run.Ready && r.Run.Prompt != "" && cli.Reading.State == membrane.Idle {
-		cli.FirstTurnOver = transcript.Has(m, transcript.Cursor{Path: cli.Transcript, Offset: r.Run.Offset}, membrane.Finished, membrane.Failed)
+	passage, err := transcript.Advance(m, place, current)
+	if err != nil {
+		notes.Tellf(ctx, "cannot read the transcript of %s: %v", r.Name, err)
+		return cli
 	}
+	cli.Passage = &passage
 	return cli
 }

@@ -27,7 +27,7 @@ func (l Looker) StopForRestart(ctx context.Context, look *Look) (*Look, Seat, er
 		return nil, Seat{}, look.Fault(fault.Failed, "%s is untouched, since it could not be started again: %v", look.Name, err)
 	}
 	err = l.Store.UpdateRun(ctx, look.Name, look.Record.Run.Mark, func(r *record.Record) {
-		r.Run.StopAsked, r.Run.Restarting = time.Now(), true
+		r.AskStop(l.By, true, time.Now())
 	})
 	if err != nil {
 		if held {

@@ -88,10 +88,14 @@ func (l Looker) announceStop(ctx context.Context, look *Look, output string) err
 	return l.Store.UpdateRun(ctx, look.Name, look.Record.Run.Mark, func(r *record.Record) {
 		l.saveOutput(ctx, r.Name, output)
 		if r.End == nil || look.Observation.Process.Alive {
-			r.Run.StopAsked, r.Run.Restarting = time.Now(), false
+			r.AskStop(l.By, false, time.Now())
 			return
 		}
-		r.End = dismissed(*r.End)
+		end := dismissed(*r.End)
+		if end.State != r.End.State {
+			r.Run.StoppedBy, end.At = l.By, time.Now()
+		}
+		r.SetEnd(*end, false)
 		if r.FailedAtStart && r.Prior != nil && r.Prior.End != nil {
 			r.Prior.End = dismissed(*r.Prior.End)
 		}

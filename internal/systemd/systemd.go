@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spawn/spawn/internal/child"
@@ -37,12 +38,22 @@ type Manager struct{ Env environ.List }
 // belongs to no instance, and the agent's children belong to its own. Before= has the unit
 // stop first, so that the agent is asked politely before its scope is swept.
 func (m Manager) Scopes(unit string) (server, pane []string) {
-	run := cmp.Or(m.Env.Find("systemd-run"), "systemd-run") // the failure will name it
-	scope := func(options ...string) []string {
-		return append(append([]string{run, "--user", "--scope", "--quiet", "--collect"}, options...), "--")
+	return m.scope("--description=tmux server for spawn"),
+		m.scope("--description=agent of "+unit, "--property=BindsTo="+unit, "--property=Before="+unit, "--property=TimeoutStopSec=5")
+}
+
+// OwnScope returns the command that takes a process out of the caller's unit, or nil if the caller has no manager to ask.
+func (m Manager) OwnScope(description string) []string {
+	runtime := m.Env.Get("XDG_RUNTIME_DIR")
+	if _, err := os.Stat(filepath.Join(runtime, "systemd", "private")); runtime == "" || err != nil {
+		return nil
 	}
-	return scope("--description=tmux server for spawn"),
-		scope("--description=agent of "+unit, "--property=BindsTo="+unit, "--property=Before="+unit, "--property=TimeoutStopSec=5")
+	return m.scope("--description=" + description)
+}
+
+func (m Manager) scope(options ...string) []string {
+	run := cmp.Or(m.Env.Find("systemd-run"), "systemd-run") // the failure will name it
+	return slices.Concat([]string{run, "--user", "--scope", "--quiet", "--collect"}, options, []string{"--"})
 }
 
 // Notify sends a line such as READY=1 to the manager that runs the caller, if one does. See sd_notify(3).

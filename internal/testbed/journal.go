@@ -3,6 +3,7 @@
 package testbed
 
 import (
+	"fmt"
 	"os"
 	"strings"
 
@@ -43,4 +44,25 @@ func (w *World) Stream(args ...string) func(parts ...string) string {
 		}
 		return w.Read(output.Name())
 	}
+}
+
+// Fates returns how each of an agent's turns ended, in that order, as in "2 done".
+func (w *World) Fates(name string) (fates []string) {
+	w.TB.Helper()
+	for _, e := range w.Log(name) {
+		if e.Turn != nil && e.Kind == journal.Kind(e.Turn.Outcome) && e.Turn.Outcome.Final() {
+			fates = append(fates, fmt.Sprint(e.Turn.ID, " ", e.Kind))
+		}
+	}
+	return fates
+}
+
+// Kinds returns those of an agent's events, with spaces between.
+func (w *World) Kinds(name string) string {
+	w.TB.Helper()
+	var kinds []string
+	for _, e := range w.Log(name) {
+		kinds = append(kinds, string(e.Kind))
+	}
+	return strings.Join(kinds, " ")
 }

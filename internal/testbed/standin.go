@@ -27,7 +27,7 @@ rules:
   - {state: blocked, screen: '^\[dialog\] (.*)\z', detail: $1, yes: [y], no: [n]}
   - {state: working, screen: '^\[busy\]\z'}
   - {state: idle, screen: '^ready>.*\z'}
-input: {box: '^ready>(.*)\z'}
+input: {box: '^ready>(.*)\z', immediate: true}
 `
 
 // StandIns installs the stand-in as the provider "standin", and as each core provider's CLI.

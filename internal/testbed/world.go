@@ -60,7 +60,7 @@ func NewIn(tb testing.TB, root string) *World {
 	return w
 }
 
-// end goes by the ids of the World's own tmux server and of the agents on its records.
+// end goes by the ids of the World's own tmux server, of the agents on its records, and of its watcher.
 func (w *World) end() {
 	var started []proc.ID
 	if pid, err := strconv.Atoi(strings.TrimSpace(w.Run("tmux", "display-message", "-p", "#{pid}").Stdout)); err == nil {
@@ -68,15 +68,28 @@ func (w *World) end() {
 			started = append(started, server.ID)
 		}
 	}
-	records, _, _ := record.Store{Dir: w.State()}.All()
+	store := record.Store{Dir: w.State()}
+	records, _, _ := store.All()
 	for _, r := range records {
 		started = append(started, r.Run.Process)
 	}
-	for _, id := range started {
+	end := func(id proc.ID) {
 		if id.Alive() {
 			_ = (&proc.Family{Head: id}).End(context.Background(), 0, true)
 		}
 	}
+	for _, id := range started {
+		end(id)
+	}
+	end(store.Watcher()) // last, since a pane's hook may start it
+}
+
+// Watcher returns the pid of the state folder's watcher, or 0 if it has none.
+func (w *World) Watcher() int {
+	if id := (record.Store{Dir: w.State()}).Watcher(); id.Alive() {
+		return id.PID
+	}
+	return 0
 }
 
 // Path is one under the World's root.

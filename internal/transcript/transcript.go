@@ -5,7 +5,6 @@ import (
 	"iter"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spawn/spawn/membrane"
 )
@@ -17,10 +16,19 @@ type Reader interface {
 
 // Size is that of a transcript, or 0 if there is none yet.
 func Size(path string) int64 {
-	if info, err := os.Stat(path); err == nil {
-		return info.Size()
+	size, _ := sizeOf(path)
+	return size
+}
+
+func sizeOf(path string) (size int64, exists bool) {
+	if path == "" {
+		return 0, false
 	}
-	return 0
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0, false
+	}
+	return info.Size(), true
 }
 
 // Cursor is a place in a transcript.
@@ -79,23 +87,6 @@ func Has(r Reader, from Cursor, kinds ...membrane.EventKind) bool {
 		}
 	}
 	return false
-}
-
-// LastReply returns the last unbroken run of what the agent said, or "".
-func LastReply(r Reader, path string) (string, error) {
-	return searchTail(r, path, func(events []membrane.Event) (reply string, whole bool) {
-		var pieces []string
-		for _, event := range slices.Backward(events) {
-			if event.Kind == membrane.Replied {
-				pieces = append(pieces, event.Text)
-			} else if len(pieces) > 0 && event.Kind != membrane.Queued {
-				whole = true
-				break
-			}
-		}
-		slices.Reverse(pieces)
-		return strings.TrimSpace(strings.Join(pieces, "")), whole
-	})
 }
 
 // LastPermissions returns the agent's permissions as its transcript last gave them, or "".

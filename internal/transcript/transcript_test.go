@@ -90,12 +90,6 @@ func TestSearchFromTheEnd(t *testing.T) {
 		want      string
 		fromStart bool // it has to read the first line
 	}{
-		"empty":                  {LastReply, "", "", true},
-		"no reply":               {LastReply, "prompted:\nacted:\n", "", true},
-		"reply in pieces":        {LastReply, "replied:no\nacted:\nreplied: do\nqueued:\nreplied:ne \nfinished:\n", "done", true},
-		"reply before a prompt":  {LastReply, "replied:done\nfinished:\nprompted:\n", "done", true},
-		"reply near the end":     {LastReply, padding + "prompted:\nreplied:done\n", "done", false},
-		"reply across tails":     {LastReply, "replied:do\n" + padding + "replied:ne\n", "done", true},
 		"latest permissions":     {LastPermissions, padding + "switched:all\nswitched:ask\nprompted:\n", "ask", false},
 		"permissions far back":   {LastPermissions, "switched:ask\n" + padding + "prompted:\n", "ask", true},
 		"a CLI that writes none": {LastPermissions, padding + "prompted:\nprompted:\n", "", false},
@@ -112,7 +106,7 @@ func TestSearchFromTheEnd(t *testing.T) {
 
 func TestReadersErrorIsPassedOn(t *testing.T) {
 	path, cannotRead := newTranscript(t, "replied:done\n"), membrane.Base{}
-	if _, err := LastReply(cannotRead, path); !errors.Is(err, errors.ErrUnsupported) {
+	if _, err := LastPermissions(cannotRead, path); !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("got %v", err)
 	}
 	if Has(cannotRead, Cursor{Path: path}, membrane.Replied) {

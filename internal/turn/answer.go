@@ -6,14 +6,14 @@ import (
 	"time"
 
 	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/ledger"
+	"github.com/spawn/spawn/internal/notes"
 	"github.com/spawn/spawn/internal/state"
 	"github.com/spawn/spawn/internal/transcript"
 	"github.com/spawn/spawn/membrane"
 )
 
 const (
-	// drawTimeout is how long a provider's signal may come before its dialog is drawn.
-	drawTimeout = time.Second
 	// deafTime is how long a dialog that has just opened may ignore keys.
 	deafTime = 400 * time.Millisecond
 	// departureTimeout is how long an agent may take to leave a dialog that has been answered.
@@ -49,10 +49,39 @@ func Answer(ctx context.Context, looker state.Looker, name string, choice Choice
 		return "", err
 	}
 	sinceAnswer := transcript.AtEnd(asked.Record.Conversation.Transcript)
-	if err := looker.Tmux.Press(ctx, *asked.Record.Run.Pane, keys...); err != nil {
-		return "", typingError(ctx, asked.Status, err)
+	changeDialog(ctx, looker, asked, func(l *ledger.Ledger) { l.Answering(choice.Word(), looker.By) })
+	err = typingError(ctx, asked.Status, looker.Tmux.Press(ctx, *asked.Record.Run.Pane, keys...))
+	if err == nil {
+		err = awaitDeparture(ctx, looker, asked, sinceAnswer)
 	}
-	return asked.Detail, awaitDeparture(ctx, looker, asked, sinceAnswer)
+	changeDialog(context.WithoutCancel(ctx), looker, asked, func(l *ledger.Ledger) {
+		if err == nil {
+			l.LeaveDialog(time.Now()) // the next may ask the very same
+		} else {
+			l.Answering("", "")
+		}
+	})
+	return asked.Detail, err
+}
+
+// Word is the choice as a person would give it.
+func (c Choice) Word() string {
+	if c.Yes {
+		return "yes"
+	}
+	return "no"
+}
+
+// changeDialog is for the ledger's dialog only while that is the one that was asked. A dialog can be answered on a full disk too.
+func changeDialog(ctx context.Context, looker state.Looker, asked *state.Look, change func(*ledger.Ledger)) {
+	err := looker.Store.UpdateLedger(ctx, asked.Name, func(l *ledger.Ledger) {
+		if l.Dialog != nil && l.Dialog.ID == asked.Question.ID {
+			change(l)
+		}
+	})
+	if err != nil {
+		notes.Tellf(ctx, "cannot put on record who answered %s: %v", asked.Name, err)
+	}
 }
 
 // awaitDialog returns once the dialog would take keys, with the choice tied to its question.
@@ -61,7 +90,7 @@ func awaitDialog(ctx context.Context, looker state.Looker, name string, choice C
 	var open stopwatch
 	_, err := looker.Follow(ctx, name, state.Watch{Pace: state.Eager, Screen: true}, func(look *state.Look) (bool, error) {
 		_, err := choice.keys(look)
-		if fault.Is(err, fault.Dialog) && !hasKeys(look) && time.Since(began) < drawTimeout {
+		if fault.Is(err, fault.Dialog) && !hasKeys(look) && time.Since(began) < ledger.DrawTime {
 			return false, nil
 		}
 		choice.Question, open = look.Detail, open.next(true, time.Now())

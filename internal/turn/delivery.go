@@ -12,13 +12,20 @@ import (
 // so the text is pasted once, and Enter is pressed once:
 //
 //	awaitingInput ─paste→ awaitingEcho ─Enter→ provingByTranscript ┐
-//	      │                                    provingByScreen     ├→ awaitingReply → finished
-//	      │                                    provingCommand      │  (only with Wait)
-//	      └── paste and Enter, where the state cannot be seen ─────┘
+//	      │                    ↑               provingByScreen     ├→ finished
+//	      │                recovering ───────┐ provingCommand      │
+//	      └── where the state cannot be seen ┴─────────────────────┘
 type phase interface {
 	// step takes in one sight, and returns the phase that follows, which may be this one, and the keys for that move.
 	step(s sight, now time.Time) (phase, keys, error)
 	stage() stage
+}
+
+func firstPhase(p parcel) phase {
+	if p.Typed {
+		return recovering{parcel: p}
+	}
+	return awaitingInput{parcel: p}
 }
 
 // stage is how far the text has got.
@@ -26,14 +33,14 @@ type stage int
 
 const (
 	untyped stage = iota
+	inDoubt
 	pasted
 	entered
-	taken
 	over
 )
 
-// keys are what to type on the way to the next phase.
-type keys struct{ paste, enter bool }
+// keys are what to type before the next step.
+type keys struct{ clear, paste, enter bool }
 
 // sight is what a delivery knows of the agent at one moment.
 type sight struct {
@@ -45,8 +52,7 @@ type sight struct {
 	draft      string // the text in the input box
 	boxVisible bool
 
-	lastWrite time.Time        // of the agent's signal or transcript
-	events    []membrane.Event // in its transcript since the last sight
+	written bool // its transcript has shown the prompt
 }
 
 func (s sight) busy() bool { return s.State == membrane.Working || s.State == membrane.Blocked }
@@ -69,18 +75,11 @@ func (w stopwatch) reached(d time.Duration, now time.Time) bool {
 	return !w.since.IsZero() && now.Sub(w.since) >= d
 }
 
-// delivered returns the phase that follows once the agent has the text.
-func delivered(m Message, result Result, p progress) phase {
-	if m.Wait {
-		return awaitingReply{message: m, result: result, progress: p}
-	}
-	return finished{result: result}
-}
-
 // finished is the last phase.
 type finished struct {
-	result Result
-	reply  string
+	result Result // empty if the agent does not have the text
+	seen   bool   // its turn was seen to begin
+	doubt  bool   // nothing shows whether it has the text
 }
 
 func (f finished) step(sight, time.Time) (phase, keys, error) { return f, keys{}, nil }

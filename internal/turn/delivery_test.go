@@ -9,6 +9,7 @@ import (
 
 	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/ledger"
 	"github.com/spawn/spawn/internal/property"
 	"github.com/spawn/spawn/internal/state"
 	"github.com/spawn/spawn/membrane"
@@ -21,21 +22,22 @@ var (
 	settling   = state.Traits{Loaded: true, HasRules: true, Input: membrane.Input{Box: "(.*)", SettleMS: 100}}
 	reading    = state.Traits{Loaded: true, HasRules: true, Reads: true, Input: membrane.Input{Box: "(.*)"}}
 	queueing   = state.Traits{Loaded: true, HasRules: true, Reads: true, Input: membrane.Input{Box: "(.*)", Queues: true}}
+	clearing   = state.Traits{Loaded: true, HasRules: true, Reads: true, Input: membrane.Input{Box: "(.*)", Clear: []string{"C-u"}, Folded: `\[Pasted #\d\]`}}
 	noBox      = state.Traits{Loaded: true, HasRules: true}
 	ruleless   = state.Traits{Loaded: true}
 
-	plainSend   = Message{Text: promptText}
-	forcedSend  = Message{Text: promptText, Force: true}
-	waitingSend = Message{Text: promptText, Wait: true}
-	commandSend = Message{Text: "/clear", Command: true}
+	plainSend   = parcel{text: promptText}
+	forcedSend  = parcel{text: promptText, Prompt: ledger.Prompt{Force: true}}
+	steerSend   = parcel{text: promptText, Prompt: ledger.Prompt{Steer: true}}
+	commandSend = parcel{text: "/clear", Prompt: ledger.Prompt{Command: true}}
+	cutShort    = parcel{text: promptText, Prompt: ledger.Prompt{Typed: true}}
 )
 
 // moment is one sight in a script, with the keys that it should bring.
 type moment struct {
 	sight
-	pause     time.Duration // since the last moment
-	justWrote bool
-	want      keys
+	pause time.Duration // since the last moment
+	want  keys
 }
 
 type script []moment
@@ -54,21 +56,15 @@ func (m moment) holding(draft string) moment      { m.draft = draft; return m }
 func (m moment) echoing() moment                  { return m.holding(promptText) }
 func (m moment) showing(screen string) moment     { m.screen = screen; return m }
 func (m moment) boxHidden() moment                { m.boxVisible = false; return m }
-func (m moment) freshly() moment                  { m.justWrote = true; return m }
+func (m moment) clear() moment                    { m.want.clear = true; return m }
 func (m moment) outOfReach() moment               { m.unreachable = m.NotRunning(); return m }
 func (m moment) paste() moment                    { m.want.paste = true; return m }
 func (m moment) enter() moment                    { m.want.enter = true; return m }
-
-func (m moment) logging(events ...membrane.Event) moment { m.events = events; return m }
+func (m moment) logged() moment                   { m.written = true; return m }
 
 // onceEntered is the script of a send that has gone smoothly as far as Enter.
 func onceEntered(rest ...moment) script {
 	return append(script{idle.paste(), idle.echoing().enter()}, rest...)
-}
-
-// onceTaken goes on to the start of the turn.
-func onceTaken(rest ...moment) script {
-	return append(onceEntered(working.logging(prompted(promptText))), rest...)
 }
 
 // driver steps a delivery by a fake clock.
@@ -78,47 +74,43 @@ type driver struct {
 	now    time.Time
 }
 
-func newDriver(traits state.Traits, m Message) *driver {
-	return &driver{traits: traits, phase: awaitingInput{message: m}, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)}
+func newDriver(traits state.Traits, p parcel) *driver {
+	return &driver{traits: traits, phase: firstPhase(p), now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)}
 }
 
 func (d *driver) show(m moment) (typed keys, err error) {
 	d.now = d.now.Add(m.pause)
 	m.traits = d.traits
-	if m.justWrote {
-		m.lastWrite = d.now
-	}
 	d.phase, typed, err = d.phase.step(m.sight, d.now)
 	return typed, err
 }
 
-// outcome is a result with its reply, or a reason with a part of its message.
+// outcome is a result, or an error by its reason and a part of its message.
 type outcome struct {
 	result Result
-	reply  string
+	doubt  bool
 	reason fault.Reason
 	says   string
 }
 
 var (
-	submitted   = outcome{result: Submitted}
-	queuedUp    = outcome{result: Queued}
-	onlyTyped   = outcome{result: Typed}
-	repliedDone = outcome{result: Submitted, reply: "done"}
+	submitted = outcome{result: Submitted}
+	onlyTyped = outcome{result: Typed}
+	notNow    = fails(fault.Failed, errNotNow.Error())
 )
 
 func fails(reason fault.Reason, says string) outcome { return outcome{reason: reason, says: says} }
 
 type deliveryCase struct {
-	traits  state.Traits
-	message Message
-	script  script
-	want    outcome
+	traits state.Traits
+	parcel parcel
+	script script
+	want   outcome
 }
 
 // play requires the keys of each moment, and the outcome at the last moment and no sooner.
 func (c deliveryCase) play(t *testing.T) {
-	d := newDriver(c.traits, c.message)
+	d := newDriver(c.traits, c.parcel)
 	var err error
 	for i, m := range c.script {
 		if err != nil || d.phase.stage() == over {
@@ -135,8 +127,8 @@ func (c deliveryCase) play(t *testing.T) {
 		}
 		return
 	}
-	if want := (finished{result: c.want.result, reply: c.want.reply}); err != nil || d.phase != phase(want) {
-		t.Fatalf("got %T %+[1]v and error %v, want %+v", d.phase, err, want)
+	if end, isOver := d.phase.(finished); err != nil || !isOver || end.result != c.want.result || end.doubt != c.want.doubt {
+		t.Fatalf("got %T %+[1]v and error %v, want %+v", d.phase, err, c.want)
 	}
 }
 
@@ -152,20 +144,17 @@ func TestPasteWaitsForASafeMoment(t *testing.T) {
 	playAll(t, map[string]deliveryCase{
 		"out of reach":        {screenOnly, plainSend, script{ended.outOfReach()}, fails(fault.NotRunning, "not running")},
 		"provider not loaded": {state.Traits{}, forcedSend, script{unknown}, fails(fault.BadMembrane, "")},
-		"wait with no rules":  {ruleless, waitingSend, script{unknown}, fails(fault.Usage, "no state rules")},
-		"dialog":              {queueing, forcedSend, script{blocked}, fails(fault.Dialog, "at a dialog")},
+		"dialog":              {queueing, forcedSend, script{blocked}, notNow},
 		"draft":               {screenOnly, forcedSend, script{draft, draft.after(flicker - 1), draft.after(1)}, fails(fault.Failed, "half a thought")},
 		"unknown state":       {screenOnly, plainSend, script{unknown, unknown.after(flicker)}, fails(fault.Failed, "state is unknown")},
 		"menu":                {screenOnly, plainSend, script{menu, menu.after(flicker)}, fails(fault.Failed, "a menu may be open")},
 
-		"start-up":                      {screenOnly, plainSend, after(starting, starting.after(time.Hour)), submitted},
-		"a turn":                        {screenOnly, plainSend, after(working, working.after(time.Hour)), submitted},
+		"start-up":                      {screenOnly, plainSend, script{starting}, notNow},
+		"a turn":                        {queueing, plainSend, script{working}, notNow},
 		"a redraw":                      {screenOnly, plainSend, after(unknown, menu, draft.after(flicker-1)), submitted},
-		"a turn resets the flicker":     {screenOnly, plainSend, after(draft, working, draft.after(flicker)), submitted},
-		"a command needs its own turn":  {queueing, commandSend, after(working, idle.freshly()), submitted},
 		"forced past a menu":            {screenOnly, forcedSend, script{menu.paste(), idle.echoing().enter(), working}, submitted},
 		"forced in an unknown state":    {screenOnly, forcedSend, script{unknown.paste().enter()}, onlyTyped},
-		"no rules, so no need to force": {ruleless, plainSend, script{starting, unknown.paste().enter()}, onlyTyped},
+		"no rules, so no need to force": {ruleless, plainSend, script{unknown.paste().enter()}, onlyTyped},
 	})
 }
 
@@ -183,8 +172,8 @@ func TestEnterWaitsForTheTextToShow(t *testing.T) {
 		"the agent ends":          {screenOnly, plainSend, script{idle.paste(), ended}, fails(fault.NotRunning, "not running")},
 
 		"dialog":                         {screenOnly, plainSend, script{idle.paste(), blocked.echoing()}, fails(fault.Dialog, "Enter was not pressed")},
-		"dialog, queues, empty box":      {queueing, plainSend, script{working.paste(), blocked}, fails(fault.Dialog, "Enter was not pressed")},
-		"dialog, queues, text in box":    {queueing, plainSend, script{working.paste(), blocked.echoing().enter(), blocked.logging(queued(promptText))}, queuedUp},
+		"dialog, queues, empty box":      {queueing, steerSend, script{working.paste(), blocked}, fails(fault.Dialog, "Enter was not pressed")},
+		"dialog, queues, text in box":    {queueing, steerSend, script{working.paste(), blocked.echoing().enter(), blocked.logged()}, submitted},
 		"no box, and the screen changes": {noBox, plainSend, script{bare.paste(), bare.showing("> fix").enter(), working}, submitted},
 		"no box, and no echo":            {noBox, plainSend, script{bare.paste(), bare, bare.after(boxlessEchoTimeout).enter(), working}, submitted},
 		"no box, and busy meanwhile":     {noBox, plainSend, script{bare.paste(), working, working.after(boxlessEchoTimeout)}, unsettled},
@@ -193,17 +182,14 @@ func TestEnterWaitsForTheTextToShow(t *testing.T) {
 
 func TestResultRestsOnProof(t *testing.T) {
 	bare, stuck := idle.boxHidden(), idle.echoing()
-	written, noSign := prompted(promptText), fails(fault.Failed, "no sign of taking")
+	noSign := fails(fault.Failed, "no sign of taking")
 	playAll(t, map[string]deliveryCase{
-		"transcript: written and busy":    {reading, plainSend, onceEntered(working, working.logging(written)), submitted},
-		"transcript: written before busy": {reading, plainSend, onceEntered(idle.logging(written), working), submitted},
-		"transcript: written, never busy": {reading, plainSend, onceEntered(idle.logging(written), idle.after(transcriptLag)), submitted},
-		"transcript: a whole quick turn":  {reading, plainSend, onceEntered(idle.logging(written, turnFinished)), submitted},
+		"transcript: written":             {reading, plainSend, onceEntered(working, working.logged()), submitted},
+		"transcript: a whole quick turn":  {reading, plainSend, onceEntered(idle.logged()), submitted},
 		"transcript: late, screen agrees": {reading, plainSend, onceEntered(working, working.after(transcriptLag)), submitted},
-		"transcript: another's prompt":    {reading, plainSend, onceEntered(idle.logging(prompted("other")), idle.after(intakeTimeout)), noSign},
+		"transcript: never, and idle":     {reading, plainSend, onceEntered(idle, idle.after(intakeTimeout)), noSign},
 		"transcript: busy, box not empty": {reading, plainSend, onceEntered(working.echoing(), working.echoing().after(intakeTimeout)), noSign},
-		"transcript: queued in a turn":    {queueing, plainSend, script{working.paste(), working.echoing().enter(), working, working.logging(queued(promptText))}, queuedUp},
-		"transcript: queued when idle":    {queueing, plainSend, onceEntered(idle.logging(queued(promptText)), working.logging(written)), submitted},
+		"transcript: it joins a turn":     {queueing, steerSend, script{working.paste(), working.echoing().enter(), working, working.logged()}, submitted},
 		"transcript: the agent ends":      {reading, plainSend, onceEntered(ended), fails(fault.NotRunning, "not running")},
 
 		"screen: a dialog is a turn":  {screenOnly, plainSend, onceEntered(blocked), submitted},
@@ -220,28 +206,37 @@ func TestResultRestsOnProof(t *testing.T) {
 	})
 }
 
-func TestWaitFollowsTheTurnToItsReply(t *testing.T) {
-	done, stillBusy := replied("done"), working.logging(replied("done"), turnFinished)
+func TestADeliveryThatWasCutShortIsSettledFromEvidence(t *testing.T) {
+	stuck, folded, theirs := idle.echoing(), idle.holding("[Pasted #1]"), idle.holding("half a thought")
+	neverArrived, inDoubt := outcome{}, outcome{doubt: true}
 	playAll(t, map[string]deliveryCase{
-		"reply":                    {reading, waitingSend, onceTaken(working.logging(done), idle.logging(turnFinished)), repliedDone},
-		"ended before it is idle":  {reading, waitingSend, onceTaken(stillBusy, idle), repliedDone},
-		"ended, and stays busy":    {reading, waitingSend, onceTaken(stillBusy, working.after(transcriptLag)), repliedDone},
-		"the next turn has begun":  {reading, waitingSend, onceTaken(stillBusy, working.logging(prompted("next"), replied("other"))), repliedDone},
-		"reply, and then an exit":  {reading, waitingSend, onceTaken(ended.logging(done, turnFinished)), repliedDone},
-		"reply with no end":        {reading, waitingSend, onceTaken(idle.logging(done), idle.after(transcriptLag), idle.after(1)), repliedDone},
-		"interrupted":              {reading, waitingSend, onceTaken(idle, idle.after(transcriptLag+1)), fails(fault.Failed, "without a reply")},
-		"failed turn":              {reading, waitingSend, onceTaken(idle.logging(failed("overloaded"))), fails(fault.Failed, "turn failed: overloaded")},
-		"dialog":                   {reading, waitingSend, onceTaken(blocked), fails(fault.Dialog, "at a dialog")},
-		"exit":                     {reading, waitingSend, onceTaken(ended), fails(fault.NotRunning, "not running")},
-		"no transcript, then rest": {screenOnly, waitingSend, onceEntered(working, idle.freshly(), working, idle), submitted},
-		"command":                  {reading, Message{Text: "/clear", Command: true, Wait: true}, onceEntered(working, idle), submitted},
-		"never queued":             {queueing, waitingSend, append(script{working, idle.freshly()}, onceTaken(stillBusy, idle)...), repliedDone},
+		"the transcript has it":     {reading, cutShort, script{idle, working.logged()}, submitted},
+		"the transcript lacks it":   {reading, cutShort, script{idle, idle.after(doubtTime - 1), idle.after(1)}, neverArrived},
+		"busy, and not yet written": {reading, cutShort, script{working}, notNow},
+		"at a dialog":               {reading, cutShort, script{blocked.echoing()}, notNow},
+		"left in the box":           {clearing, cutShort, script{stuck, stuck.after(doubtTime).clear(), stuck, idle}, neverArrived},
+		"left there folded":         {clearing, cutShort, script{folded, folded.after(doubtTime).clear(), idle}, neverArrived},
+		"a person's draft":          {clearing, cutShort, script{theirs, theirs.after(doubtTime)}, neverArrived},
+		"a person has added to it":  {clearing, cutShort, script{idle, idle.holding(promptText + " and more").after(doubtTime)}, neverArrived},
+		"no way to clear it":        {screenOnly, cutShort, script{stuck, stuck.after(doubtTime), stuck.enter(), working}, submitted},
+		"no transcript, and busy":   {screenOnly, cutShort, script{working}, submitted},
+		"no transcript, and idle":   {screenOnly, cutShort, script{idle, idle.after(doubtTime)}, inDoubt},
+	})
+}
+
+func TestAnInterruptedPromptIsTakenOutOfTheBox(t *testing.T) {
+	after := parcel{text: promptText, leftover: "the old prompt"}
+	old, theirs := idle.holding("the old prompt"), idle.holding("half a thought")
+	playAll(t, map[string]deliveryCase{
+		"it is back in the box": {clearing, after, append(script{old.clear(), old}, onceEntered(working.logged())...), submitted},
+		"it will not go":        {clearing, after, script{old.clear(), old, old.after(flicker).clear(), old, old.after(flicker).clear(), old, old.after(flicker)}, fails(fault.Failed, "unsent draft")},
+		"a person's draft":      {clearing, after, script{theirs, theirs.after(flicker)}, fails(fault.Failed, "unsent draft")},
 	})
 }
 
 func TestTimeoutSaysWhereTheTextWas(t *testing.T) {
 	for at, says := range map[stage]string{
-		untyped: "nothing was typed", pasted: "Enter was not pressed", entered: "pasted and entered once", taken: "it has the prompt",
+		untyped: "nothing was typed", pasted: "Enter was not pressed", entered: "pasted and entered once",
 	} {
 		if err := timedOut(idle.Status, at); !fault.Is(err, fault.Timeout) || !strings.Contains(err.Error(), says) {
 			t.Errorf("at stage %d: got %v, want a timeout that says %q", at, err, says)
@@ -254,12 +249,12 @@ func pick[T any](s property.Source, choices ...T) T { return choices[s.IntN(len(
 func randomMoment(s property.Source) moment {
 	m := pick(s, idle, idle, idle, idle, idle, working, working, working, blocked, blocked, unknown, starting, ended.outOfReach())
 	m.pause = pick(s, 0, 0, 10*time.Millisecond, 200*time.Millisecond, flicker, transcriptLag)
-	m.boxVisible, m.justWrote = s.IntN(5) > 0, s.IntN(2) == 0
+	m.boxVisible, m.written = s.IntN(5) > 0, s.IntN(4) == 0
 	m.screen = pick(s, "", "menu", promptText)
 	if m.boxVisible {
 		m.draft = pick(s, "", promptText)
 	}
-	return m.logging(pick(s, prompted(promptText), queued(promptText), replied("done"), turnFinished))
+	return m
 }
 
 // brokenRule returns the rule that these keys break, or "". before is what had been typed already.
@@ -285,7 +280,7 @@ func TestNoSequenceOfSightsTypesUnsafely(t *testing.T) {
 	property.Check(t, func(s property.Source) {
 		for range 20 { // most sequences end early
 			traits := pick(s, screenOnly, settling, reading, queueing, noBox, ruleless)
-			d := newDriver(traits, pick(s, plainSend, forcedSend, waitingSend, commandSend))
+			d := newDriver(traits, pick(s, plainSend, forcedSend, steerSend, steerSend, commandSend))
 			var before keys
 			var history []string
 			for d.phase.stage() != over && len(history) < 40 {

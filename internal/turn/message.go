@@ -1,4 +1,4 @@
-// Package turn types to agents: it delivers a prompt and follows it to its reply, and answers a dialog.
+// Package turn drives agents: it queues a prompt, delivers it and waits for its fate, and answers a dialog.
 package turn
 
 import (
@@ -6,8 +6,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/spawn/spawn/internal/fate"
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/plain"
+	"github.com/spawn/spawn/internal/proc"
 )
 
 // MaxText is the most that one send takes.
@@ -18,8 +20,28 @@ type Message struct {
 	Text    string
 	Command bool // it is a slash command
 	Force   bool // type it even though the state is unknown
-	Wait    bool // for the turn that it starts
+	By      fate.By
+	Sender  proc.ID // the calling process
+
+	Timing Timing
+	// Stay keeps the sender until the prompt is delivered, and withdraws it if the sender gives up.
+	Stay           bool
+	Wait           bool // for the turn that it starts; it implies Stay
+	ThroughDialogs bool // a dialog does not end the waiting
 }
+
+// Timing says what a message does about a turn that is running.
+type Timing int
+
+// The timings.
+const (
+	InOrder   Timing = iota // it waits in the queue; but it passes one that is held, and is refused at a dialog
+	Enqueue                 // it goes to the back of the queue, whatever the agent is doing
+	Steer                   // it joins the turn
+	Interrupt               // it ends the turn, and goes before the queue
+)
+
+func (m Message) stays() bool { return m.Stay || m.Wait }
 
 // Result is how much is known of a message.
 type Result string
@@ -27,28 +49,39 @@ type Result string
 // The results.
 const (
 	Submitted Result = "submitted" // the agent has taken it up
-	Queued    Result = "queued"    // the agent will take it up after this turn
+	Queued    Result = "queued"    // spawn has stored it, and will deliver it
 	Typed     Result = "typed"     // it went to the terminal, and that is all that can be known
 )
 
 // Receipt is the outcome of a send.
 type Receipt struct {
-	Name   string `json:"name"`
-	Result Result `json:"result"`
-	Reply  string `json:"reply"`
+	Name   string     `json:"name"`
+	Result Result     `json:"result"`
+	Reply  string     `json:"reply"`
+	Turn   *fate.Turn `json:"turn"` // nil for a provider that shows no state
+}
+
+// CleanText returns a prompt as an agent is to read it, however its file was saved.
+func CleanText(raw string) (string, error) {
+	text := strings.TrimRight(plain.Visible(strings.TrimPrefix(raw, "\ufeff")), "\n")
+	switch {
+	case len(raw) > MaxText:
+		return "", fault.New(fault.Usage, "the text is over the limit of 1 MB; put it in a file for the agent to read")
+	case !utf8.ValidString(raw):
+		return "", fault.New(fault.Usage, "the text is not UTF-8; convert it first, for example with iconv")
+	case strings.TrimSpace(text) == "":
+		return "", fault.New(fault.Usage, "there is no text to send")
+	}
+	return text, nil
 }
 
 // asText returns what to paste so that the agent reads the message as text.
 func (m Message) asText(shell bool) (string, error) {
-	text := strings.TrimRight(plain.Visible(strings.TrimPrefix(m.Text, "\ufeff")), "\n")
+	text, err := CleanText(m.Text)
 	slash := strings.HasPrefix(strings.TrimSpace(text), "/")
 	switch {
-	case len(m.Text) > MaxText:
-		return "", fault.New(fault.Usage, "the text is over the limit of 1 MB; put it in a file for the agent to read")
-	case !utf8.ValidString(m.Text):
-		return "", fault.New(fault.Usage, "the text is not UTF-8; convert it first, for example with iconv")
-	case strings.TrimSpace(text) == "":
-		return "", fault.New(fault.Usage, "there is no text to send")
+	case err != nil:
+		return "", err
 	case shell:
 		return text, nil
 	case slash && !m.Command:

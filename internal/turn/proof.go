@@ -17,10 +17,8 @@ const (
 
 // sinceEnter is what has been seen since Enter was pressed.
 type sinceEnter struct {
-	message  Message
-	progress progress
-	hasBox   bool  // the membrane could see the input box before the paste
-	before   sight // the last before Enter
+	hasBox bool  // the membrane could see the input box before the paste
+	before sight // the last before Enter
 
 	waiting   stopwatch
 	turnBegan bool // the agent was idle, and has been busy since
@@ -30,7 +28,6 @@ func (sinceEnter) stage() stage { return entered }
 
 func (e sinceEnter) after(s sight, now time.Time) sinceEnter {
 	e.waiting = e.waiting.next(true, now)
-	e.progress = e.progress.after(s.events)
 	e.turnBegan = e.turnBegan || e.wasIdle() && s.busy()
 	return e
 }
@@ -46,7 +43,7 @@ func (e sinceEnter) boxEmptied(s sight) bool {
 }
 
 func (e sinceEnter) proved(result Result) (phase, keys, error) {
-	return delivered(e.message, result, e.progress), keys{}, nil
+	return finished{result: result, seen: e.turnBegan}, keys{}, nil
 }
 
 // unproved stays in a phase, unless no proof can come any more.
@@ -66,16 +63,10 @@ type provingByTranscript struct{ sinceEnter }
 func (p provingByTranscript) step(s sight, now time.Time) (phase, keys, error) {
 	p.sinceEnter = p.after(s, now)
 	late := p.waiting.reached(transcriptLag, now)
-	switch {
-	case p.progress.begun:
-		// A wait that follows must not find the agent still idle.
-		if s.busy() || p.progress.over || late {
-			return p.proved(Submitted)
-		}
-	case p.progress.queued && !p.wasIdle():
-		return p.proved(Queued)
-	case late && p.turnBegan && (p.boxEmptied(s) || !p.hasBox):
-		return p.proved(Submitted)
+	// A prompt that joins a turn starts none.
+	onScreen := p.turnBegan && (p.boxEmptied(s) || !p.hasBox) || !p.wasIdle() && p.boxEmptied(s)
+	if s.written || late && onScreen {
+		return finished{result: Submitted}, keys{}, nil // only the transcript shows such a turn
 	}
 	return p.unproved(p, s, now)
 }

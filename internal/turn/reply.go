@@ -1,56 +1,93 @@
 package turn
 
 import (
+	"cmp"
+	"context"
 	"fmt"
-	"time"
 
+	"github.com/spawn/spawn/internal/agent"
+	"github.com/spawn/spawn/internal/fate"
 	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/ledger"
+	"github.com/spawn/spawn/internal/record"
 	"github.com/spawn/spawn/internal/state"
+	"github.com/spawn/spawn/internal/transcript"
 	"github.com/spawn/spawn/membrane"
 )
 
-// awaitingReply follows the turn that a message started to its end.
-type awaitingReply struct {
-	message  Message
-	result   Result
-	progress progress
-
-	idle  state.IdleDebounce
-	ended stopwatch // the transcript has shown the end
+// Reply returns what the agent said at the end of a turn that is done. That is "" if its provider has no transcripts.
+func Reply(ctx context.Context, looker state.Looker, r *record.Record, turn ledger.Turn) (string, error) {
+	span := turn.Reply
+	if span.Path == "" {
+		return "", nil
+	}
+	p, err := looker.Providers.Get(ctx, r.Settings.Provider)
+	if err != nil {
+		return "", err
+	}
+	m := p.Membrane(ctx)
+	if transcript.Size(span.Path) == 0 { // it has moved, or gone
+		span.Path, _ = m.Locate(membrane.Conversation{ID: span.Conversation, Home: r.Conversation.Home, Dir: r.Dir, Expected: true})
+	}
+	if transcript.Size(span.Path) <= span.Through {
+		return "", fmt.Errorf("the transcript with the reply to %s's turn %d is no longer there (%s)", r.Name, turn.ID, turn.Reply.Path)
+	}
+	return transcript.ReplyBetween(m, span.Path, span.From, span.Through)
 }
 
-func (awaitingReply) stage() stage { return taken }
-
-func (a awaitingReply) step(s sight, now time.Time) (phase, keys, error) {
-	a.idle = a.idle.Next(s.State, s.lastWrite, now)
-	a.progress = a.progress.after(s.events)
-	a.ended = a.ended.next(a.progress.over, now)
-	reads := s.traits.Reads && !a.message.Command
+// ReadReply returns the reply of the turn with that number, or with 0 that of the latest. It is an error unless that turn is done.
+func ReadReply(ctx context.Context, looker state.Looker, look *state.Look, id int) (string, error) {
+	m, err := reader(ctx, looker, look)
+	if err != nil {
+		return "", err
+	}
+	if id != 0 {
+		return replyTo(ctx, looker, look, id)
+	}
+	if latest := look.Record.Ledger.Latest(); latest != nil && latest.Outcome != fate.Done && !latest.Rewound {
+		return "", noReply(look.Status, latest.Turn)
+	}
+	// The transcript has the last word, since a person may have rewound it, or moved to another.
+	last, err := transcript.LastExchanges(m, look.Record.Conversation.Transcript, 1)
 	switch {
-	case a.progress.over:
-		// The next command should not find the agent still working.
-		if s.State != membrane.Working || a.progress.overtaken || a.ended.reached(transcriptLag, now) {
-			return a.finish(s)
-		}
-	case s.State == membrane.Blocked:
-		return a, keys{}, s.AtDialog()
-	case s.State.Over():
-		return a, keys{}, s.NotRunning()
-	case a.idle.AtRest && !reads:
-		return a.finish(s)
-	case a.idle.AtRest && now.Sub(a.idle.Since) > transcriptLag:
-		// An agent that is interrupted early writes no end.
-		if a.progress.reply() == "" {
-			return a, keys{}, fmt.Errorf("%s's turn ended without a reply; see `spawn read %[1]s`", s.Name)
-		}
-		return a.finish(s)
+	case err != nil:
+		return "", err
+	case len(last) == 0:
+		return "", look.Fault(fault.Failed, "%s has not replied in this conversation yet", look.Name)
+	case ledger.OutcomeOf(last[0].End.Kind).Bad():
+		return "", look.Fault(fault.Failed, "%s's last turn has no reply: %s", look.Name, cmp.Or(last[0].End.Text, string(last[0].End.Kind)))
+	case last[0].Reply == "":
+		return "", look.Fault(fault.Failed, "%s has not replied to its last prompt", look.Name)
 	}
-	return a, keys{}, nil
+	return last[0].Reply, nil
 }
 
-func (a awaitingReply) finish(s sight) (phase, keys, error) {
-	if a.progress.failure != "" {
-		return a, keys{}, s.Fault(fault.Failed, "%s's turn failed: %s", s.Name, a.progress.failure)
+func replyTo(ctx context.Context, looker state.Looker, look *state.Look, id int) (string, error) {
+	turn, err := looker.Store.Turn(look.Record, id)
+	if err != nil {
+		return "", err
 	}
-	return finished{result: a.result, reply: a.progress.reply()}, keys{}, nil
+	if turn.Outcome != fate.Done {
+		return "", noReply(look.Status, turn.Turn)
+	}
+	return Reply(ctx, looker, look.Record, turn)
+}
+
+func noReply(s agent.Status, turn fate.Turn) error {
+	if turn.Outcome.Final() {
+		return badTurn(s, turn)
+	}
+	s.Turn = &turn
+	return s.Fault(fault.Failed, "%s's %s, so it has no reply yet; `spawn wait %[1]s --turn %[3]d` waits for it", s.Name, turn.Summary(), turn.ID)
+}
+
+func reader(ctx context.Context, looker state.Looker, look *state.Look) (transcript.Reader, error) {
+	p, err := looker.Providers.Get(ctx, look.Provider)
+	if err != nil {
+		return nil, err
+	}
+	if !p.Reads(ctx) {
+		return nil, fault.New(fault.Usage, "spawn cannot read %s's transcripts; `spawn read %s` prints the screen", look.Provider, look.Name)
+	}
+	return p.Membrane(ctx), nil
 }

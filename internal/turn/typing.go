@@ -1,13 +1,15 @@
 package turn
 
 import (
+	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/ledger"
 	"github.com/spawn/spawn/internal/plain"
-	"github.com/spawn/spawn/internal/state"
 	"github.com/spawn/spawn/membrane"
 )
 
@@ -18,75 +20,86 @@ const (
 	intakeTimeout = 30 * time.Second
 	// boxlessEchoTimeout is how long to look for the text where there is no box, since not every CLI echoes.
 	boxlessEchoTimeout = time.Second
+	maxClears          = 3
 )
+
+// errNotNow means that the agent is no longer free, and that nothing was typed.
+var errNotNow = errors.New("the agent is not free")
+
+// Obstacle is what only a person can take out of a prompt's way.
+type Obstacle struct{ error }
+
+func (o Obstacle) Unwrap() error { return o.error }
+
+// parcel is a prompt on its way.
+type parcel struct {
+	ledger.Prompt
+	text string // as it is pasted
+	// leftover is text that the box may hold because of spawn, as when a CLI puts an interrupted prompt back.
+	leftover string
+}
+
+// takesText reports whether an agent in that state can be given the prompt.
+func (p parcel) takesText(state membrane.State) bool {
+	return state == membrane.Idle || state == membrane.Unknown || state == membrane.Working && p.Steer
+}
 
 // awaitingInput waits for a moment at which a paste is safe.
 type awaitingInput struct {
-	message Message // with the text as it will be pasted
+	parcel parcel
 
-	idle     state.IdleDebounce
 	eligible stopwatch // it has been in a state that takes text
+	clears   int
 }
 
 func (awaitingInput) stage() stage { return untyped }
 
 func (a awaitingInput) step(s sight, now time.Time) (phase, keys, error) {
-	if err := a.refusal(s); err != nil {
-		return a, keys{}, err
-	}
-	a.idle = a.idle.Next(s.State, s.lastWrite, now)
-	if a.mustWait(s) {
-		a.eligible = stopwatch{}
-		return a, keys{}, nil
-	}
-	a.eligible = a.eligible.next(true, now)
-	if obstacle := a.obstacle(s); obstacle != "" {
-		if a.eligible.reached(flicker, now) {
-			return a, keys{}, s.Fault(fault.Failed, "%s", obstacle)
-		}
-		return a, keys{}, nil
-	}
-	start := progress{fingerprint: fingerprint(a.message.Text)}
-	if s.State == membrane.Unknown {
-		return delivered(a.message, Typed, start), keys{paste: true, enter: true}, nil
-	}
-	return awaitingEcho{message: a.message, progress: start, before: s}, keys{paste: true}, nil
-}
-
-// refusal returns what no amount of waiting would mend.
-func (a awaitingInput) refusal(s sight) error {
 	switch {
 	case s.unreachable != nil:
-		return s.unreachable
+		return a, keys{}, s.unreachable
 	case !s.traits.Loaded:
-		return s.Fault(fault.BadMembrane, "%s", s.Detail)
-	case a.message.Wait && !s.traits.HasRules:
-		return s.Fault(fault.Usage, "%s has no state rules, so --wait cannot tell when %s has finished", s.Provider, s.Name)
-	case s.State == membrane.Blocked:
-		return s.AtDialog()
+		return a, keys{}, s.Fault(fault.BadMembrane, "%s", s.Detail)
+	case !a.parcel.takesText(s.State):
+		return a, keys{}, errNotNow
 	}
-	return nil
+	a.eligible = a.eligible.next(true, now)
+	// The keys may take only so many rows at a time.
+	if a.clears < maxClears && s.canClear(a.parcel.leftover) && (a.clears == 0 || a.eligible.reached(flicker/2, now)) {
+		return awaitingInput{parcel: a.parcel, clears: a.clears + 1}, keys{clear: true}, nil
+	}
+	switch obstacle := a.obstacle(s); {
+	case obstacle != "" && a.eligible.reached(flicker, now):
+		return a, keys{}, Obstacle{s.Fault(fault.Failed, "%s", obstacle)}
+	case obstacle != "":
+		return a, keys{}, nil
+	case s.State == membrane.Unknown:
+		return finished{result: Typed}, keys{paste: true, enter: true}, nil
+	}
+	return awaitingEcho{parcel: a.parcel, before: s}, keys{paste: true}, nil
 }
 
-func (a awaitingInput) mustWait(s sight) bool {
-	queues, needsOwnTurn := s.traits.Input.Queues, a.message.Wait || a.message.Command
-	switch s.State {
-	case membrane.Starting:
-		return true
-	case membrane.Working:
-		return !queues || needsOwnTurn
-	case membrane.Idle:
-		return queues && needsOwnTurn && !a.idle.AtRest
+// draftIs reports whether the box holds that text, or a part of it, or what the CLI shows in its place. text may be only a start.
+func (s sight) draftIs(text string) bool {
+	if s.draft == "" || text == "" {
+		return false
 	}
-	return false
+	folded, _ := regexp.MatchString(`\A\s*(?:`+s.traits.Input.Folded+`)\s*\z`, s.draft) // checked when the membrane was loaded
+	shown, known := ledger.Fingerprint(s.draft), ledger.Fingerprint(text)
+	startsAlike := ledger.IsCut(text) && known != "" && strings.HasPrefix(shown, known)
+	return folded || shown != "" && strings.Contains(known, shown) || startsAlike
+}
+
+func (s sight) canClear(text string) bool {
+	return s.State == membrane.Idle && len(s.traits.Input.Clear) > 0 && s.draftIs(text)
 }
 
 // obstacle returns what is in the way of a paste, or "".
 func (a awaitingInput) obstacle(s sight) string {
 	switch {
 	case s.draft != "":
-		return fmt.Sprintf("%s has an unsent draft in its box (%.60q); send or clear it in `spawn attach %[1]s`", s.Name, plain.Line(s.draft))
-	case a.message.Force || !s.traits.HasRules:
+		return draftObstacle(s.Name, s.draft)
+	case a.parcel.Force || !s.traits.HasRules:
 		return ""
 	case s.State == membrane.Unknown:
 		return fmt.Sprintf("%s's state is unknown, so it could be at a dialog; see `spawn read %[1]s`, and use --force to type anyway", s.Name)
@@ -96,11 +109,14 @@ func (a awaitingInput) obstacle(s sight) string {
 	return ""
 }
 
+func draftObstacle(name, draft string) string {
+	return fmt.Sprintf("%s has an unsent draft in its box (%.60q); send or clear it in `spawn attach %[1]s`", name, plain.Line(draft))
+}
+
 // awaitingEcho waits for the paste to show. A dialog may have opened instead, and Enter would answer it.
 type awaitingEcho struct {
-	message  Message
-	progress progress
-	before   sight // the last before the paste
+	parcel parcel
+	before sight // the last before the paste
 
 	waiting, showing stopwatch
 }
@@ -130,21 +146,22 @@ func (a awaitingEcho) step(s sight, now time.Time) (phase, keys, error) {
 
 func (a awaitingEcho) shows(s sight) bool {
 	const lastWords = 60 // bytes
-	switch text := a.progress.fingerprint; {
+	switch {
 	case s.draft != "", !a.before.boxVisible && s.screen != a.before.screen:
 		return true
-	case s.State == membrane.Unknown && text != "":
+	case s.State == membrane.Unknown:
 		// Text of many lines can outgrow the rules, and then it is known by its own last words.
-		return strings.HasSuffix(fingerprint(s.screen), text[max(len(text)-lastWords, 0):])
+		text := ledger.Fingerprint(a.parcel.text)
+		return text != "" && strings.HasSuffix(ledger.Fingerprint(s.screen), text[max(len(text)-lastWords, 0):])
 	}
 	return false
 }
 
 // proof picks the best evidence that the agent can give of having taken the text.
 func (a awaitingEcho) proof(s sight) phase {
-	since := sinceEnter{message: a.message, progress: a.progress, hasBox: a.before.boxVisible, before: s}
+	since := sinceEnter{hasBox: a.before.boxVisible, before: s}
 	switch {
-	case a.message.Command:
+	case a.parcel.Command:
 		return provingCommand{since}
 	case s.traits.Reads:
 		return provingByTranscript{since}

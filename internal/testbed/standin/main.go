@@ -11,6 +11,13 @@
 //	show TEXT       draw nothing but that
 //	interrupted     wait for Ctrl-C, and then exit with 13
 //	exit CODE
+//
+// With $STANDIN_TRANSCRIPT set, the one named claude also keeps a transcript, takes a first prompt, and knows these:
+//
+//	fail REASON     end the turn with an error
+//	limit DURATION  end it with a usage limit that resets after so long
+//	hold FILE       be busy until that file exists
+//	vanish          end it, and write no end
 package main
 
 import (
@@ -63,10 +70,16 @@ func main() {
 	}
 	_, _ = term.MakeRaw(int(os.Stdin.Fd())) // stdin may be a pipe
 	fmt.Print("\x1b[?2004h")
-	for {
-		prompt := a.readPrompt()
+	transcript := openTranscript(name)
+	take := func(prompt string) {
 		log(".prompts", prompt+"\x00")
-		a.obey(strings.TrimSpace(prompt))
+		transcript.turn(a, strings.TrimSpace(prompt))
+	}
+	if first := argumentAfter("--"); first != "" && transcript != "" {
+		take(first)
+	}
+	for {
+		take(a.readPrompt())
 	}
 }
 
@@ -90,12 +103,16 @@ func report() {
 
 func log(suffix, text string) {
 	if dir := os.Getenv("STANDIN_DIR"); dir != "" {
-		file, err := os.OpenFile(filepath.Join(dir, strconv.Itoa(os.Getpid())+suffix), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
-		check(err)
-		_, err = file.WriteString(text)
-		check(err)
-		check(file.Close())
+		appendTo(filepath.Join(dir, strconv.Itoa(os.Getpid())+suffix), text)
 	}
+}
+
+func appendTo(path, text string) {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	check(err)
+	_, err = file.WriteString(text)
+	check(err)
+	check(file.Close())
 }
 
 func check(err error) {
@@ -123,6 +140,8 @@ func (a agent) key() byte {
 	return key
 }
 
+const ctrlU = 0x15
+
 func (a agent) readPrompt() string {
 	var text []byte
 	for pasting := false; ; {
@@ -133,6 +152,8 @@ func (a agent) readPrompt() string {
 		case key == '\x1b':
 			marker, _ := a.keys.ReadString('~')
 			pasting = marker == "[200~"
+		case key == ctrlU:
+			text = nil
 		case key == '\r' && !pasting:
 			return string(text)
 		default:
