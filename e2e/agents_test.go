@@ -76,7 +76,8 @@ func TestStateIsRightAtEachStep(t *testing.T) {
 		l.Spawn("send", "lab", "mock:hold again").OK()
 		testbed.Eventually(t, "the request", func() bool { return slices.Contains(l.heard(), "mock:hold again") })
 		l.keys("lab", map[string]string{"claude": "Escape", "codex": "Escape", "grok": "C-c"}[l.provider])
-		l.Spawn("wait", "lab").OK()
+		l.Spawn("wait", "lab", "--for", "idle").OK()
+		l.Spawn("wait", "lab").Exits(1)
 
 		l.Kill(l.Status("lab").PID)
 		testbed.Equal(t, "exit code", *l.AwaitState("lab", membrane.Exited).ExitCode, 137)
@@ -101,7 +102,7 @@ func TestPermissionDialogIsAnsweredOnceAndNeverByASend(t *testing.T) {
 			}
 			testbed.Equal(t, "state after the sends", l.Status("lab").State, membrane.Blocked)
 			l.Person("answer", "lab", step.answer).OK("tee -a ran")
-			l.Spawn("wait", "lab").OK()
+			l.Spawn("wait", "lab", "--for", "idle").OK()
 			testbed.Equal(t, "runs after "+step.answer, l.Read("ran"), step.ran)
 		}
 		testbed.Equal(t, "its settings", settings(), before)

@@ -56,7 +56,7 @@ var spec = membrane.Spec{
 		{State: membrane.Idle, Screen: box + `.*\z`, Lines: 2, Status: `^open$`},
 		{
 			State:  membrane.Blocked,
-			Screen: `((?:^  ┃.*\n)+?)(?:^  ┃ +← →.*\n)?^  ┃\n(?:^  ┃  \d \(.\) .*\n)*?^  ┃  (\d) \(.\) Yes(?:, proceed)?\n(?:^  ┃.*\n)+\n  \d/\d:select.*\z`,
+			Screen: `((?:^  ┃.*\n)+?)(?:^  ┃ +← →.*\n)?^  ┃\n(?:^  ┃  \d \(.\) .*\n)*?^  ┃  (\d) \(.\) Yes(?:, proceed|, send once)?\n(?:^  ┃.*\n)+\n  \d/\d:select.*\z`,
 			Detail: "Allow this? $1", Yes: []string{"$2"}, No: []string{"C-c"},
 		},
 		{
