@@ -39,9 +39,9 @@ func busy(w *testbed.World, name string) (release func()) {
 	return func() { w.Write(gate, "") }
 }
 
-func awaitQueued(w *testbed.World, name string, count int) {
+func awaitQueued(w *testbed.World, count int) {
 	w.TB.Helper()
-	testbed.Eventually(w.TB, fmt.Sprint(count, " to be queued"), func() bool { return w.Status(name).Queued == count })
+	testbed.Eventually(w.TB, fmt.Sprint(count, " to be queued"), func() bool { return w.Status("lab").Queued == count })
 }
 
 // background starts spawn, and returns its command.
@@ -94,7 +94,7 @@ func TestAHeldQueueGoesOnOnceADirectSendIsDone(t *testing.T) {
 	w.Spawn("send", "lab", "fail no such model").OK("queued")
 	w.Spawn("send", "lab", "behind").OK("queued")
 	waiter := meanwhile(w, "send", "lab", "waited for", "--wait", "--json")
-	awaitQueued(w, "lab", 3)
+	awaitQueued(w, 3)
 	release()
 	failure := waiter().Exits(1, "held", "no such model").Failure()
 	testbed.Equal(t, "the waiter's prompt", fmt.Sprint(*failure.Delivered, " ", failure.Turn.Outcome), "false dropped")
@@ -116,13 +116,13 @@ func TestASenderThatGivesUpWithdrawsItsPrompt(t *testing.T) {
 	testbed.Equal(t, "delivered", *w.Spawn("send", "lab", "timed out", "--timeout", "50ms", "--json").Exits(124).Failure().Delivered, false)
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 		sender := background(w, "send", "lab", "given up", "--wait")
-		awaitQueued(w, "lab", 1)
+		awaitQueued(w, 1)
 		testbed.Must(t, sender.Process.Signal(signal))
 		_ = sender.Wait()
-		awaitQueued(w, "lab", 0)
+		awaitQueued(w, 0)
 	}
 	patient := meanwhile(w, "send", "lab", "in time", "--timeout", "1m")
-	awaitQueued(w, "lab", 1)
+	awaitQueued(w, 1)
 	release()
 	patient().OK("submitted")
 	testbed.Equal(t, "prompts", w.Prompts(w.Status("lab").PID), []string{"hold lab.gate", "in time"})

@@ -27,9 +27,9 @@ func oneCLI(t *testing.T, provider string) lab {
 }
 
 // holdTurn starts a turn that lasts until the model is released, and waits until the model has it.
-func (l lab) holdTurn(name, prompt string) {
+func (l lab) holdTurn(prompt string) {
 	l.TB.Helper()
-	l.Spawn("send", name, prompt).OK("submitted")
+	l.Spawn("send", "lab", prompt).OK("submitted")
 	l.awaitHeard(prompt)
 }
 
@@ -101,7 +101,7 @@ func TestATurnThatACrashCutsIsInterruptedAndTheQueueIsKept(t *testing.T) {
 			func() { l.Spawn("restart", "lab").OK() },
 		} {
 			second := fmt.Sprint("second", i)
-			l.holdTurn("lab", fmt.Sprint("mock:hold ", i))
+			l.holdTurn(fmt.Sprint("mock:hold ", i))
 			l.Spawn("send", "lab", second).OK("queued")
 			cut()
 			testbed.Equal(t, "outcome", l.Spawn("wait", "lab", "--json").Exits(1, "--resume").Failure().Turn.Outcome, fate.Interrupted)
@@ -134,7 +134,7 @@ func TestPromptsGoInOrderAndEachSenderGetsItsOwnReply(t *testing.T) {
 	eachCLI(t, func(t *testing.T, l lab) {
 		l.start("lab")
 		want := []string{"mock:hold first"}
-		l.holdTurn("lab", want[0])
+		l.holdTurn(want[0])
 		var senders sync.WaitGroup
 		replies := make([]testbed.Result, 14)
 		for i := 1; i < len(replies); i++ {
@@ -174,7 +174,7 @@ func TestATurnLastsUntilItsSubAgentsWorkIsBack(t *testing.T) {
 				l.Spawn("wait", "lab").OK()
 			}
 			testbed.Equal(t, "reply", l.Spawn("read", "lab", "--turn", "1").OK().Stdout, "FINAL\n")
-			l.expectUsage("lab", 1)
+			l.expectUsage(1)
 		})
 	}
 }
@@ -188,7 +188,7 @@ func TestCodexWorksForAsLongAsItsSubAgentDoes(t *testing.T) {
 	l.model.Release()
 	l.Spawn("wait", "lab").OK()
 	l.Spawn("read", "lab", "--reply").OK("SPAWNED")
-	l.expectUsage("lab", 1)
+	l.expectUsage(1)
 }
 
 func TestABackgroundShellDoesNotHoldATurnOpen(t *testing.T) {
@@ -211,7 +211,7 @@ func TestAReplyThatWasRetriedIsPrintedOnce(t *testing.T) {
 func TestSteerJoinsTheRunningTurnWhereThatIsSafe(t *testing.T) {
 	eachCLI(t, func(t *testing.T, l lab) {
 		l.start("lab")
-		l.holdTurn("lab", "mock:hold mock:run=ls")
+		l.holdTurn("mock:hold mock:run=ls")
 		steer := l.Spawn("send", "lab", "and this too", "--steer")
 		if l.provider != "claude" {
 			steer.Exits(2, "cannot be steered")
@@ -229,7 +229,7 @@ func TestSteerJoinsTheRunningTurnWhereThatIsSafe(t *testing.T) {
 func TestInterruptEndsTheTurnAndGoesBeforeTheQueue(t *testing.T) {
 	eachCLI(t, func(t *testing.T, l lab) {
 		l.start("lab")
-		l.holdTurn("lab", "mock:hold "+strings.Repeat("for a long time ", 30)+"indeed")
+		l.holdTurn("mock:hold " + strings.Repeat("for a long time ", 30) + "indeed")
 		l.Spawn("send", "lab", "later").OK("queued")
 		l.Spawn("send", "lab", "now", "--interrupt", "--wait").OK(mockmodel.Reply("now"))
 		l.Spawn("wait", "lab").OK()
@@ -263,7 +263,7 @@ func TestARewoundReplyIsNotTheLast(t *testing.T) {
 	l.Spawn("read", "lab", "--reply").OK(mockmodel.Reply("kept"))
 	l.keys("lab", "C-c")
 	testbed.Equal(t, "prompts", l.ask("lab", "anew"), []string{"kept", "anew"})
-	l.expectUsage("lab", 3)
+	l.expectUsage(3)
 }
 
 func TestAPromptAtTheKeyboardIsATurnToo(t *testing.T) {
@@ -277,24 +277,24 @@ func TestAPromptAtTheKeyboardIsATurnToo(t *testing.T) {
 }
 
 // expectUsage requires that the agent's tokens are all that the model has reported.
-func (l lab) expectUsage(name string, turns int) {
+func (l lab) expectUsage(turns int) {
 	l.TB.Helper()
-	row := testbed.Decode[[]journal.Account](l.Spawn("usage", name, "--json").OK())[0]
+	row := testbed.Decode[[]journal.Account](l.Spawn("usage", "lab", "--json").OK())[0]
 	testbed.Equal(l.TB, "usage", mockmodel.Usage{Input: row.Usage.Input, Cached: row.Usage.Cached, Output: row.Usage.Output}, l.model.Usage())
 	testbed.Equal(l.TB, "turns", row.Turns, turns)
 }
 
 func TestUsageIsWhatTheModelReportedThroughAResumeAndAClear(t *testing.T) {
-	eachCLI(t, func(t *testing.T, l lab) {
+	eachCLI(t, func(_ *testing.T, l lab) {
 		l.start("lab", "--prompt", "one")
 		l.ask("lab", "two")
 		l.Spawn("restart", "lab").OK()
 		l.ask("lab", "three")
-		l.expectUsage("lab", 3)
+		l.expectUsage(3)
 		l.Spawn("send", "lab", "/clear", "--command").OK()
 		l.ask("lab", "four")
 		l.Spawn("rm", "lab", "--stop").OK()
-		l.expectUsage("lab", 4)
+		l.expectUsage(4)
 	})
 }
 

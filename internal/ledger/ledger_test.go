@@ -70,8 +70,9 @@ func one(kind membrane.EventKind) step { return written(event(kind, "")) }
 func begins(text string) step {
 	return written(event(membrane.Began, ""), event(membrane.Prompted, text))
 }
-func joins(text string) step   { return written(event(membrane.Prompted, text)) }
-func delegates(id string) step { return written(event(membrane.Delegated, id)) }
+func joins(text string) step { return written(event(membrane.Prompted, text)) }
+
+var delegates = written(event(membrane.Delegated, "x"))
 
 func subAgent(id string, e transcript.Event) step {
 	e.SubAgent = id
@@ -149,14 +150,14 @@ func TestATranscriptGivesEachPromptItsOutcome(t *testing.T) {
 func TestATurnLastsUntilItsSubAgentsHaveEnded(t *testing.T) {
 	ends := subAgent("x", event(membrane.Finished, ""))
 	tell(t, map[string]storyCase{
-		"still at work":           {[]step{begins("a"), delegates("x"), finishes, idleFor(time.Hour)}, "prompted 1"},
-		"it ends last":            {[]step{begins("a"), delegates("x"), finishes, ends}, "prompted 1, done 1"},
-		"it ends first":           {[]step{begins("a"), delegates("x"), ends, one(membrane.Acted), fails}, "prompted 1, failed 1"},
-		"it has one of its own":   {[]step{begins("a"), delegates("x"), finishes, subAgent("x", event(membrane.Delegated, "y")), ends}, "prompted 1"},
-		"its work comes back":     {[]step{begins("a"), delegates("x"), pauses, ends, idleFor(time.Second), wakes, fails}, "prompted 1, failed 1"},
-		"the CLI says it is over": {[]step{begins("a"), delegates("x"), pauses, wakes, finishes}, "prompted 1, done 1"},
-		"the CLI never wakes":     {[]step{begins("a"), delegates("x"), pauses, ends, idleFor(wakeTime)}, "prompted 1, done 1"},
-		"a prompt meanwhile":      {[]step{begins("a"), delegates("x"), pauses, begins("b"), pauses, wakes, finishes}, "prompted 1, prompted 2, done 2, done 1"},
+		"still at work":           {[]step{begins("a"), delegates, finishes, idleFor(time.Hour)}, "prompted 1"},
+		"it ends last":            {[]step{begins("a"), delegates, finishes, ends}, "prompted 1, done 1"},
+		"it ends first":           {[]step{begins("a"), delegates, ends, one(membrane.Acted), fails}, "prompted 1, failed 1"},
+		"it has one of its own":   {[]step{begins("a"), delegates, finishes, subAgent("x", event(membrane.Delegated, "y")), ends}, "prompted 1"},
+		"its work comes back":     {[]step{begins("a"), delegates, pauses, ends, idleFor(time.Second), wakes, fails}, "prompted 1, failed 1"},
+		"the CLI says it is over": {[]step{begins("a"), delegates, pauses, wakes, finishes}, "prompted 1, done 1"},
+		"the CLI never wakes":     {[]step{begins("a"), delegates, pauses, ends, idleFor(wakeTime)}, "prompted 1, done 1"},
+		"a prompt meanwhile":      {[]step{begins("a"), delegates, pauses, begins("b"), pauses, wakes, finishes}, "prompted 1, prompted 2, done 2, done 1"},
 	})
 }
 
@@ -249,7 +250,7 @@ func TestEachDialogIsAnnouncedOnceWithWhoAnsweredIt(t *testing.T) {
 
 func TestEveryPromptHasOneFateAndEveryTokenOneHome(t *testing.T) {
 	steps := []step{
-		queued("a"), queued("b"), typed, typed, begins("a"), begins("b"), joins("c"), finishes, finishes, pauses, fails, wakes, delegates("x"),
+		queued("a"), queued("b"), typed, typed, begins("a"), begins("b"), joins("c"), finishes, finishes, pauses, fails, wakes, delegates,
 		subAgent("x", event(membrane.Finished, "")), idleFor(time.Minute), crashes, launched("a"), interrupts, taken(false),
 		func(b *books) { b.Resume() }, func(b *books) { b.Withdraw(b.Numbered, fate.Person, "no", b.now) },
 	}

@@ -87,7 +87,9 @@ func (s Sight) idleTime(t Turn) (wait time.Duration, ever bool) {
 		return wakeTime, len(p.SubAgents) == 0
 	case s.Reads && p.AtLaunch && p.Unseen:
 		return firstPromptTime, true
-	case s.shown(t) && !(p.AtLaunch && p.Unseen):
+	case p.AtLaunch && p.Unseen:
+		return evidenceTime, true
+	case s.shown(t):
 		return redrawTime, true
 	}
 	return evidenceTime, true

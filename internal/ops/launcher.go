@@ -109,7 +109,9 @@ func (l launcher) restart(ctx context.Context, req launch.Request) (Launched, er
 	if err != nil {
 		return Launched{}, err
 	}
-	release, err := l.ops.store.Reserve(p.plan.Record(), p.plan.Files)
+	next := p.plan.Record()
+	next.Ledger = look.Record.Ledger
+	release, err := l.ops.store.Reserve(next, p.plan.Files)
 	if err != nil {
 		return Launched{}, look.Fault(fault.Failed, "%s is untouched, since its next record could not be written: %v", req.Name, err)
 	}

@@ -125,7 +125,7 @@ func (s Store) Reserve(r *Record, files map[string]string) (release func(), err 
 	if err != nil {
 		return nil, err
 	}
-	size := 2*len(data) + 8*block // the record is written once more before then
+	size := 2*len(data) + 12*block // the record is written once more before then
 	for _, content := range files {
 		size += len(content) + 2*block
 	}

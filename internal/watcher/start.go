@@ -58,7 +58,9 @@ func (s *Starter) Ensure(ctx context.Context, c caller.Caller) {
 	detach := child.Command{Path: c.Self, Args: arguments(DetachStep, s.Notifier.Paths), Env: c.Env.Basic()}
 	go func() {
 		defer close(started)
-		if out, err := detach.Run(context.WithoutCancel(ctx)); err != nil {
+		out, err := detach.Run(context.WithoutCancel(ctx))
+		// A container's first process may have reaped the child before Run could.
+		if err != nil && !s.Store.Watched() {
 			notes.Tellf(ctx, "cannot start the watcher, so queued prompts and notifications wait for the next command: %s", cmp.Or(out.Stderr, err.Error()))
 			s.mu.Lock()
 			defer s.mu.Unlock()

@@ -1,8 +1,10 @@
 package watcher
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -54,7 +56,7 @@ func (w Watcher) Serve(ctx context.Context) error {
 	s := &serving{
 		Watcher: w, troubles: troubles, runner: notify.NewRunner(w.Notifier),
 		crowd: state.Crowd{Looker: w.Looker, PaceOf: paceOf}, deliveries: newDeliveries(w.Looker, troubles),
-		unseen: map[string]bool{}, orphaned: map[string]time.Time{},
+		agents: map[string]watched{},
 	}
 	for {
 		held, err := w.Looker.Store.LockWatcher(ctx, w.Self)
@@ -78,9 +80,15 @@ type serving struct {
 	deliveries *deliveries
 
 	due, running []string
-	called       time.Time            // when running was listed
-	unseen       map[string]bool      // agents that this process cannot see, and that must not keep it
-	orphaned     map[string]time.Time // since when each has had no pane
+	called       time.Time // when running was listed
+	agents       map[string]watched
+}
+
+// watched is what the watcher remembers of an agent from one look to the next.
+type watched struct {
+	hopeless bool // this process cannot see it, or cannot write for it, and must not stay for it
+	ended    bool
+	orphaned time.Time // since when it has had no pane
 }
 
 var errFolderGone = errors.New("the state folder has gone")
@@ -100,8 +108,8 @@ func (s *serving) work(ctx context.Context, held *record.WatcherLock) error {
 			s.attend(ctx, look)
 		}
 		for name := range unreadable {
-			s.unseen[name] = true
 			s.tidy(ctx, name)
+			s.agents[name] = watched{hopeless: true}
 		}
 		s.runner.Tick(ctx)
 		if s.owed(names) {
@@ -109,6 +117,7 @@ func (s *serving) work(ctx context.Context, held *record.WatcherLock) error {
 		}
 		if full {
 			s.Looker.Providers.Trim(ctx)
+			maps.DeleteFunc(s.agents, func(name string, _ watched) bool { return !slices.Contains(names, name) })
 		}
 		if err := deadline.Sleep(ctx, tick); err != nil {
 			return err
@@ -124,7 +133,7 @@ func (s *serving) roll(full bool) []string {
 	for _, name := range due {
 		if _, known := slices.BinarySearch(s.due, name); !known {
 			s.crowd.Wake(name)
-			delete(s.unseen, name)
+			delete(s.agents, name)
 		}
 	}
 	s.due = due
@@ -141,36 +150,32 @@ func (s *serving) roll(full bool) []string {
 }
 
 func (s *serving) owed(names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return !s.unseen[name] }) || s.deliveries.busy() || s.runner.Busy()
+	return slices.ContainsFunc(names, func(name string) bool { return !s.agents[name].hopeless }) || s.deliveries.busy() || s.runner.Busy()
 }
 
 func (s *serving) attend(ctx context.Context, look *state.Look) {
-	s.unseen[look.Name] = look.Observation.Process.Blind != ""
+	const hangUpTime = 5 * time.Second
+	was := s.agents[look.Name]
+	now := watched{hopeless: look.Observation.Process.Blind != "", ended: look.Record.End != nil}
 	_, due := slices.BinarySearch(s.due, look.Name)
-	if due && !look.Record.Due() || look.Record.End != nil {
-		s.tidy(ctx, look.Name)
+	// The transaction that ends either takes the name off its list, unless that is cut short.
+	if due && !look.Record.Due() || was.ended && now.ended {
+		now.hopeless = !s.tidy(ctx, look.Name) || now.hopeless
 	}
-	s.noteOrphan(look)
+	if look.Orphaned() {
+		now.orphaned = cmp.Or(was.orphaned, time.Now())
+	}
+	if look.Orphaned() && time.Since(now.orphaned) > hangUpTime {
+		s.troubles.log(look.Name, look.Detail) // no end will tell of it
+	}
+	s.agents[look.Name] = now
 	s.deliveries.start(ctx, look)
 }
 
-func (s *serving) tidy(ctx context.Context, name string) {
-	if err := s.Looker.Store.Tidy(ctx, name); err != nil {
-		s.unseen[name] = true
+func (s *serving) tidy(ctx context.Context, name string) (ok bool) {
+	err := s.Looker.Store.Tidy(ctx, name)
+	if err != nil {
 		s.troubles.log(name, err.Error())
 	}
-}
-
-// noteOrphan tells of an agent that has outlived its pane, since no end will.
-func (s *serving) noteOrphan(look *state.Look) {
-	const hangUpTime = 5 * time.Second
-	since, known := s.orphaned[look.Name]
-	switch {
-	case !look.Orphaned():
-		delete(s.orphaned, look.Name)
-	case !known:
-		s.orphaned[look.Name] = time.Now()
-	case time.Since(since) > hangUpTime:
-		s.troubles.log(look.Name, look.Detail)
-	}
+	return err == nil
 }
