@@ -128,6 +128,9 @@ func (o *Ops) catchUp(ctx context.Context, c caller.Caller, p Period) ([]*state.
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
 	looks, _, err := o.looker(c).RefreshMany(ctx, p.Names)
+	for _, name := range o.store.Due() {
+		_ = o.store.Tidy(ctx, name) // a writer that was killed may have left events; the watcher says so if this fails
+	}
 	return looks, err
 }
 
