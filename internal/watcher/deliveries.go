@@ -63,14 +63,25 @@ func (d *deliveries) deliver(ctx context.Context, look *state.Look) {
 	} else if obstructed {
 		err = nil
 	}
-	// A dialog or an end is an event of its own.
-	expected := fault.Is(err, fault.Dialog) || fault.Is(err, fault.NotRunning) || fault.Is(err, fault.NoSuchAgent)
-	if err != nil && !expected {
-		d.troubles.log(look.Name, fmt.Sprintf("cannot deliver turn %d: %v", id, err))
-	}
 	if err != nil || obstructed {
 		_ = deadline.Sleep(ctx, retryPause) // only the watcher's end cuts it short
 	}
+	// A dialog or an end is an event of its own.
+	expected := fault.Is(err, fault.Dialog) || fault.Is(err, fault.NotRunning) || fault.Is(err, fault.NoSuchAgent)
+	if err != nil && !expected && !d.runIsOver(ctx, look) {
+		d.troubles.log(look.Name, fmt.Sprintf("cannot deliver turn %d: %v", id, err))
+	}
+}
+
+// runIsOver looks again, since tmux fails in many ways as its server dies, and before the agent has gone.
+func (d *deliveries) runIsOver(ctx context.Context, was *state.Look) bool {
+	ctx, cancel := context.WithTimeout(ctx, retryPause)
+	defer cancel()
+	look, err := d.looker.Look(ctx, was.Name, state.Options{})
+	if err != nil {
+		return fault.Is(err, fault.NoSuchAgent)
+	}
+	return look.Record.Run.Mark != was.Record.Run.Mark || look.State.Over() || look.Orphaned()
 }
 
 func (d *deliveries) obstructedFor(name string, obstructed bool) time.Duration {
