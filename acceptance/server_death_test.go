@@ -23,3 +23,13 @@ func TestAServerThatDiesInADeliveryIsOneEvent(t *testing.T) {
 	testbed.Equal(t, "events", w.Kinds("lab"), "launched prompted queued done lost")
 	w.Spawn("queue", "lab").OK("queued")
 }
+
+func TestAnAgentThatTakesSecondsToHangUpIsOneEvent(t *testing.T) {
+	w := world(t)
+	w.Write(w.Config("config.yaml"), "notify: {run: [cat]}\n")
+	w.Launch("lab", "-p", "shell", "--", "sh", "-c", "trap 'sleep 9; exit' HUP; echo >ready; while :; do sleep 0.1; done")
+	w.Await("ready")
+	w.KillServer()
+	awaitNoWatcher(w)
+	testbed.Equal(t, "events", w.Kinds("lab"), "launched lost")
+}

@@ -154,7 +154,7 @@ func (s *serving) owed(names []string) bool {
 }
 
 func (s *serving) attend(ctx context.Context, look *state.Look) {
-	const hangUpTime = 5 * time.Second
+	const hangUpTime = 15 * time.Second // a CLI can take more than 5 s to leave
 	was := s.agents[look.Name]
 	now := watched{hopeless: look.Observation.Process.Blind != "", ended: look.Record.End != nil}
 	_, due := slices.BinarySearch(s.due, look.Name)
