@@ -33,3 +33,24 @@ func TestAnAgentThatTakesSecondsToHangUpIsOneEvent(t *testing.T) {
 	awaitNoWatcher(w)
 	testbed.Equal(t, "events", w.Kinds("lab"), "launched lost")
 }
+
+// The cursor plugin runs its CLI while a launch is prepared, which gives the last run a moment at which to end.
+func TestARunThatEndsWhileTheNextIsPreparedHasItsEndInTheLog(t *testing.T) {
+	w := world(t)
+	w.Link("spawn-membrane-cursor", testbed.Build(t, "examples/spawn-membrane-cursor", ""))
+	w.Write(w.Path("bin", "cursor-agent"), `#!/bin/sh
+if [ "$1" = create-chat ]; then
+	while kill -KILL "$(cat pid)"; do sleep 0.01; done
+	echo chat-$$
+	exit
+fi
+trap '' HUP
+echo $$ >pid
+while :; do sleep 0.1; done
+`)
+	w.Spawn("-d", "--no-wait", "-n", "lab", "-p", "cursor").OK()
+	w.Await("pid")
+	w.KillServer()
+	w.Spawn("restart", "lab", "--fresh", "--no-wait").OK()
+	testbed.Equal(t, "events", w.Kinds("lab"), "launched lost launched")
+}

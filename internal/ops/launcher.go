@@ -211,12 +211,8 @@ func (l launcher) start(ctx context.Context, src launch.Sources, seat state.Seat
 		return Launched{}, err
 	}
 	p.tell(ctx)
-	// An agent that ignored the loss of its terminal is still there, and a name never runs twice.
-	if last := src.Last; last != nil && last.Run.Process.Alive() && !last.Run.Process.Is(l.caller.Process()) {
-		if err := l.looker.EndProcesses(ctx, last); err != nil {
-			return Launched{}, err
-		}
-		_, _ = l.looker.Refresh(ctx, last.Name, state.Options{}) // or the launch closes its books, without the transcript
+	if err := l.closeLastRun(ctx, src.Last); err != nil {
+		return Launched{}, err
 	}
 	p.route.Seat = seat
 	r, err := l.planner.Execute(ctx, p.plan, p.route, p.grant)
@@ -240,6 +236,23 @@ func (l launcher) start(ctx context.Context, src launch.Sources, seat state.Seat
 		l.ops.markFailedAtStart(ctx, r.Name, r.Run.Mark)
 	}
 	return launched, err
+}
+
+// closeLastRun is for an agent that outlived its terminal, since a name never runs twice. It may have ended by itself since the look.
+func (l launcher) closeLastRun(ctx context.Context, last *record.Record) error {
+	if last == nil || last.Run.Process.Is(l.caller.Process()) {
+		return nil
+	}
+	alive := last.Run.Process.Alive()
+	if alive {
+		if err := l.looker.EndProcesses(ctx, last); err != nil {
+			return err
+		}
+	}
+	if alive || last.End == nil {
+		_, _ = l.looker.Refresh(ctx, last.Name, state.Options{}) // or the launch closes its books, without the transcript
+	}
+	return nil
 }
 
 // readyTimeout is how long a launch waits for its agent, and how soon a failure counts as one at start.
