@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/spawn/spawn/internal/bounded"
 	"github.com/spawn/spawn/internal/cell"
@@ -78,7 +79,9 @@ func (s Store) Has(name string) bool {
 }
 
 // Load reads a record. A missing one is a [fault.NoSuchAgent].
-func (s Store) Load(name string) (*Record, error) {
+func (s Store) Load(name string) (*Record, error) { return s.load(name, s.readPIDIndex) }
+
+func (s Store) load(name string, pids func() (pidIndex, error)) (*Record, error) {
 	if err := cell.CheckName(name); err != nil {
 		return nil, fault.Invalid(err)
 	}
@@ -91,7 +94,8 @@ func (s Store) Load(name string) (*Record, error) {
 		r, err = decode(name, data)
 	}
 	if err == nil && r.Run.Process.PID == 0 && r.End == nil {
-		return s.withSalvagedRun(r), nil
+		index, _ := pids() // what cannot be read holds no copy
+		return index.mend(r), nil
 	}
 	if err != nil && !errors.Is(err, errOtherCase) {
 		err = fmt.Errorf("the record of %s %w (%s: %w); `spawn stop %[1]s` ends any process, and `spawn rm %[1]s` forgets it", name, ErrDamaged, s.File(name), err)
@@ -139,7 +143,8 @@ func (s Store) All() (records []*Record, damaged map[string]error, err error) {
 func (s Store) Some(names []string) (records []*Record, failed map[string]error) {
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	loaded, errs := make([]*Record, len(names)), make([]error, len(names))
-	parallel.Each(len(names), runtime.GOMAXPROCS(0), func(i int) { loaded[i], errs[i] = s.Load(names[i]) })
+	pids := sync.OnceValues(s.readPIDIndex) // a power cut may have cut every record
+	parallel.Each(len(names), runtime.GOMAXPROCS(0), func(i int) { loaded[i], errs[i] = s.load(names[i], pids) })
 	failed = map[string]error{}
 	for i, name := range names {
 		if errs[i] != nil {

@@ -86,34 +86,49 @@ func (s Store) ByProcess(id proc.ID) *Record {
 	return nil
 }
 
-// Salvage returns the runs that a name may have, without its record. The first release kept no copy of a run,
-// so for one of those it returns the process that has the pid now, if isAgent vouches for that.
-func (s Store) Salvage(name string, isAgent func(proc.Info) bool) ([]Run, error) {
-	entries, err := os.ReadDir(filepath.Dir(s.pidFile(0)))
+// pidEntry is a file under pids/. The first release kept no copy of a run there.
+type pidEntry struct {
+	pid int
+	run Run
+}
+
+// pidIndex is all of pids/, by name.
+type pidIndex map[string][]pidEntry
+
+func (s Store) readPIDIndex() (pidIndex, error) {
+	files, err := os.ReadDir(filepath.Dir(s.pidFile(0)))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
+	index := pidIndex{}
+	for _, file := range files {
+		pid, _ := strconv.Atoi(file.Name())
+		name, run := s.readPIDFile(pid)
+		index[name] = append(index[name], pidEntry{pid, run})
+	}
+	return index, err
+}
+
+// Salvage returns the runs that a name may have, without its record. For one with
+// no copy it returns the process that has the pid now, if isAgent vouches for that.
+func (s Store) Salvage(name string, isAgent func(proc.Info) bool) ([]Run, error) {
+	index, err := s.readPIDIndex()
 	var runs []Run
-	for _, entry := range entries {
-		pid, _ := strconv.Atoi(entry.Name())
-		switch owner, run := s.readPIDFile(pid); {
-		case owner != name:
-		case run.Mark != "":
-			runs = append(runs, run)
-		default:
-			if process, alive := proc.Get(pid); alive && isAgent(process) {
-				runs = append(runs, Run{Process: process.ID})
-			}
+	for _, entry := range index[name] {
+		if entry.run.Mark != "" {
+			runs = append(runs, entry.run)
+		} else if process, alive := proc.Get(entry.pid); alive && isAgent(process) {
+			runs = append(runs, Run{Process: process.ID})
 		}
 	}
 	return runs, err
 }
 
-// withSalvagedRun mends a record that has lost the line with its process.
-func (s Store) withSalvagedRun(r *Record) *Record {
-	runs, _ := s.Salvage(r.Name, func(proc.Info) bool { return false }) // with no copy, it is a lost run
-	if i := slices.IndexFunc(runs, func(run Run) bool { return run.Mark == r.Run.Mark }); i >= 0 {
-		r.Run = runs[i]
+// mend gives back to a record the line with its process. With no copy, its run is a lost one.
+func (index pidIndex) mend(r *Record) *Record {
+	entries := index[r.Name]
+	if i := slices.IndexFunc(entries, func(entry pidEntry) bool { return entry.run.Mark == r.Run.Mark }); i >= 0 {
+		r.Run = entries[i].run
 	}
 	return r
 }
