@@ -1,13 +1,17 @@
 package membrane
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
+
+	"github.com/spawn/spawn/internal/child"
 )
 
 // Base is a whole membrane driven by its Spec, and holds the launch that all providers share.
@@ -30,13 +34,12 @@ func (b Base) Plan(r Request) (Plan, error) {
 	if err := b.check(r); err != nil {
 		return Plan{}, err
 	}
-	fill := strings.NewReplacer("{id}", r.Conversation, "{name}", r.Name, "{dir}", r.Dir,
-		"{model}", r.Model, "{starter}", r.Starter, "{prompt}", r.Prompt)
+	fill := r.values().fill
 	plan := Plan{Binary: b.Spec.Binary, Dir: r.Dir}
 	add := func(wanted bool, template []string) {
 		if wanted {
 			for _, arg := range template {
-				plan.Args = append(plan.Args, fill.Replace(arg))
+				plan.Args = append(plan.Args, fill(arg))
 			}
 		}
 	}
@@ -45,12 +48,20 @@ func (b Base) Plan(r Request) (Plan, error) {
 	add(true, t.Always)
 	add(r.Name != "", t.Name)
 	add(r.Model != "", t.Model)
+	add(r.Effort != "", t.Effort)
 	add(true, b.Spec.Modes[r.Mode])
 	add(true, b.Spec.Sandboxes[r.Sandbox])
 	add(r.Starter != "", t.Starter)
 	add(r.Resume && r.StarterChanged, t.StarterChanged)
+	add(r.Hook != "", t.Hooked)
 	plan.Args = append(plan.Args, r.Args...)
 	add(r.Prompt != "", t.Prompt)
+	if r.Hook != "" && len(b.Spec.Files) > 0 {
+		plan.Files = map[string]string{}
+		for path, template := range b.Spec.Files {
+			plan.Files[path] = fill(template)
+		}
+	}
 	return plan, nil
 }
 
@@ -62,6 +73,8 @@ func (b Base) check(r Request) error {
 	switch {
 	case r.Model != "" && len(s.Args.Model) == 0:
 		problem = "takes no model"
+	case r.Effort != "" && len(s.Args.Effort) == 0:
+		problem = "takes no effort"
 	case r.Mode != "" && !hasMode:
 		problem = fmt.Sprintf("has no mode %s", r.Mode)
 	case r.Sandbox != "" && len(s.Sandboxes) == 0:
@@ -84,12 +97,31 @@ func (b Base) check(r Request) error {
 	return fmt.Errorf("%w: %s %s", ErrSetting, s.Name, problem)
 }
 
-// NewConversation returns a UUID if the CLI takes one.
-func (b Base) NewConversation(Workspace) (string, error) {
-	if len(b.Spec.Args.New) == 0 {
+// NewConversation returns what the Spec's Create prints, or else a UUID if the CLI takes one.
+// The CLI is run just as the agent will be, so that both use one account.
+func (b Base) NewConversation(w Workspace) (string, error) {
+	switch args := b.Spec.Args; {
+	case len(args.New) == 0:
 		return "", nil
+	case len(args.Create) == 0:
+		return uuid.NewString(), nil
 	}
-	return uuid.NewString(), nil
+	const timeout = time.Minute
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	create := child.Command{Path: w.Binary, Dir: w.Dir, Env: w.Env}
+	for _, arg := range b.Spec.Args.Create {
+		create.Args = append(create.Args, values{Dir: w.Dir}.fill(arg))
+	}
+	out, err := create.Run(ctx)
+	id := strings.TrimSpace(out.Stdout)
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("%s %s: %w: %s", b.Spec.Binary, strings.Join(create.Args, " "), err, out.Stderr)
+	case id == "":
+		return "", fmt.Errorf("%s %s printed no id", b.Spec.Binary, strings.Join(create.Args, " "))
+	}
+	return id, nil
 }
 
 // Locate searches for the Store's Transcript.
@@ -99,7 +131,11 @@ func (b Base) Locate(c Conversation) (string, error) {
 	}
 	fill := strings.NewReplacer("{id}", c.ID, "{id8}", fmt.Sprintf("%.8s", c.ID))
 	for _, pattern := range slices.Concat([]string{b.Spec.Store.Transcript}, b.Spec.Store.Elsewhere) {
-		if found := FindFile(c.Home, fill.Replace(pattern)); found != "" {
+		dir := c.Home
+		if rest, amongFiles := strings.CutPrefix(pattern, "{files}/"); amongFiles {
+			dir, pattern = c.FilesDir, rest
+		}
+		if found := FindFile(dir, fill.Replace(pattern)); found != "" {
 			return found, nil
 		}
 	}
@@ -108,12 +144,3 @@ func (b Base) Locate(c Conversation) (string, error) {
 
 // Trace reports that the CLI's store does not show where a run went.
 func (Base) Trace(Run) ([]Visit, error) { return nil, errors.ErrUnsupported }
-
-// Holders reports that the CLI does not show who has a conversation open.
-func (Base) Holders(Conversation) ([]Holder, error) { return nil, errors.ErrUnsupported }
-
-// Observe reports that the CLI has no signal beyond its title and screen.
-func (Base) Observe(Process) (Signal, error) { return Signal{}, errors.ErrUnsupported }
-
-// Read reports that the CLI's transcripts cannot be read.
-func (Base) Read(string, int64) (Page, error) { return Page{}, errors.ErrUnsupported }

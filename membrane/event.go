@@ -31,6 +31,12 @@ const (
 	Switched  EventKind = "switched"  // its permissions are now these, for a Loosener's Undone to match
 )
 
+// EventKinds lists every kind.
+var EventKinds = []EventKind{
+	Began, Prompted, Queued, Replied, Acted, Retried, Finished, Paused, Failed, Limited, Interrupted,
+	Delegated, Returned, Spent, Billed, Rewound, Inherited, Switched,
+}
+
 // Ends reports whether the kind is one of those with which a turn ends.
 func (k EventKind) Ends() bool {
 	return k == Finished || k == Failed || k == Limited || k == Interrupted

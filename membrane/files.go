@@ -8,7 +8,10 @@ import (
 	"io/fs"
 	"iter"
 	"os"
+	"path"
+	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // ListFolder returns a folder's entries. One that is not there has none.
@@ -75,4 +78,42 @@ func fileLines(path string, read func(file *os.File, yield func([]byte) bool) er
 			yield(nil, err)
 		}
 	}
+}
+
+// FindFile returns the first of [FindFiles], or "".
+func FindFile(dir, pattern string) string {
+	for found := range FindFiles(dir, pattern) {
+		return found
+	}
+	return ""
+}
+
+// FindFiles yields the paths under dir that match a slash-separated pattern.
+// Unlike [filepath.Glob], it takes dir literally, and lists only folders that a "*" stands in.
+func FindFiles(dir, pattern string) iter.Seq[string] {
+	return func(yield func(string) bool) { findFiles(dir, pattern, yield) }
+}
+
+func findFiles(dir, pattern string, yield func(string) bool) (goOn bool) {
+	if !strings.Contains(pattern, "*") {
+		found := filepath.Join(dir, filepath.FromSlash(pattern))
+		_, err := os.Stat(found)
+		return err != nil || yield(found)
+	}
+	first, rest, _ := strings.Cut(pattern, "/")
+	if !strings.Contains(first, "*") {
+		return findFiles(filepath.Join(dir, first), rest, yield)
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
+		return true
+	}
+	defer folder.Close()
+	names, _ := folder.Readdirnames(0) // a file in place of a folder holds nothing
+	for _, name := range names {
+		if matches, _ := path.Match(first, name); matches && !findFiles(filepath.Join(dir, name), rest, yield) {
+			return false
+		}
+	}
+	return true
 }

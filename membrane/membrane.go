@@ -30,10 +30,10 @@ type Membrane interface {
 	// Locate returns the path of a conversation's transcript, or "" if the CLI could
 	// not resume it. The error is [errors.ErrUnsupported] if there is no way to tell.
 	Locate(Conversation) (string, error)
-	// Observe reads the CLI's own signal about a process, or returns [errors.ErrUnsupported].
+	// Observe reads the CLI's own signal about a process. A membrane that overrides it lists [CanObserve].
 	Observe(Process) (Signal, error)
-	// Read returns the events of a transcript from a byte offset on, or
-	// [errors.ErrUnsupported]. [ReadLines] does the work for a file of lines.
+	// Read returns the events of a transcript from a byte offset on. A membrane that
+	// overrides it lists [CanRead]. [ReadLines] does the work for a file of lines.
 	Read(path string, from int64) (Page, error)
 	// Trace searches the CLI's store for the conversations that a run may have been in, its last
 	// known one included, or returns [errors.ErrUnsupported]. Its time must not grow with the whole store.
@@ -59,6 +59,7 @@ type Request struct {
 	Name    string // empty for an unnamed launch
 	Dir     string
 	Model   string
+	Effort  string
 	Mode    Mode
 	Sandbox string
 	Args    []string // the user's own
@@ -71,11 +72,12 @@ type Request struct {
 	Resume       bool
 
 	// Hook is a POSIX shell command that tells spawn which conversation the agent is in.
-	// It reads JSON with session_id, transcript_path and, when one was sent, prompt.
-	// It is empty for an unnamed launch.
+	// It reads JSON, by the Spec's [HookFields]. It is empty for an unnamed launch.
 	Hook string
 	// FilesDir is where the host will write the plan's Files.
 	FilesDir string
+	// Spawn is spawn's own executable.
+	Spawn string
 }
 
 // Plan is a launch as a plain value. It is made once, and every route executes it.
@@ -102,6 +104,8 @@ type Conversation struct {
 	ID   string
 	Home string // the CLI's own folder
 	Dir  string // the agent's folder
+	// FilesDir is as a [Request] has it.
+	FilesDir string
 	// Expected means that it should exist, so that a slow search is worth making.
 	Expected bool
 	// Parent is set for a sub-agent, whose ID is a Delegated event's. It is the transcript that has that event.
@@ -115,6 +119,8 @@ type Process struct {
 	Ended   bool      // the last look: report the conversation that it ended in, if that is known
 	Home    string    // the CLI's own folder
 	Title   string    // the terminal's title, if it has one
+	// Conversation is the one that it was last known to be in, which may spare a search.
+	Conversation string
 }
 
 // Signal is what a CLI says of itself. Any field may be empty.

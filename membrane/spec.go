@@ -1,5 +1,13 @@
 package membrane
 
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
 // Spec is a membrane's data, and also the format of a YAML manifest.
 type Spec struct {
 	// Name is the provider's name: lower-case letters, digits and "-".
@@ -13,7 +21,16 @@ type Spec struct {
 	// Shell marks a provider that runs any command, and is not itself an agent.
 	Shell bool `json:"shell,omitempty" yaml:"shell"`
 
+	// Stateless marks a program that has no conversation to come back to, such as a REPL. It restarts without --fresh.
+	Stateless bool `json:"stateless,omitempty" yaml:"stateless"`
+	// Can lists what the membrane's own code does, beyond what its data gives.
+	Can []Ability `json:"can,omitempty" yaml:"can"`
+
 	Args Args `json:"args,omitzero" yaml:"args"`
+	// Env holds variables for a named launch.
+	Env []Variable `json:"env,omitempty" yaml:"env"`
+	// Files holds what a named launch needs on disk, by slash-separated path under {files}. Each is a template.
+	Files map[string]string `json:"files,omitempty" yaml:"files"`
 	// Modes gives the arguments for each mode that the CLI has.
 	Modes map[Mode][]string `json:"modes,omitempty" yaml:"modes"`
 	// Sandboxes gives the arguments for each value of a cell's sandbox key.
@@ -35,15 +52,37 @@ type Spec struct {
 	Daemon Daemon `json:"daemon,omitzero" yaml:"daemon"`
 
 	Store Store `json:"store,omitzero" yaml:"store"`
+	// Hook says what is where in the JSON that {hook} is given.
+	Hook HookFields `json:"hook,omitzero" yaml:"hook"`
+	// Status is a file in which the CLI says what it is doing.
+	Status StatusFile `json:"status,omitzero" yaml:"status"`
+	// Transcript says how to read the file that Store names.
+	Transcript Transcript `json:"transcript,omitzero" yaml:"transcript"`
 	// Rules read the agent's state. The first that matches decides.
 	Rules []Rule `json:"rules,omitempty" yaml:"rules"`
 	Input Input  `json:"input,omitzero" yaml:"input"`
 }
 
-// Args are argument templates, in the order in which they are used. The user's own
-// arguments go before Prompt. {id}, {name}, {dir}, {model}, {starter} and {prompt}
-// are replaced inside an argument; no shell is involved.
+// Ability is a method that a membrane has code for, and that the host would not otherwise call.
+type Ability string
+
+// The abilities.
+const (
+	CanRead    Ability = "read"
+	CanObserve Ability = "observe"
+)
+
+// Reads reports whether the membrane can read transcripts.
+func (s Spec) Reads() bool { return len(s.Transcript.Rules) > 0 || slices.Contains(s.Can, CanRead) }
+
+// Observes reports whether the membrane has a signal of the CLI's own to read.
+func (s Spec) Observes() bool { return s.Status.File != "" || slices.Contains(s.Can, CanObserve) }
+
+// Args are argument templates, in the order in which they are used. The user's own arguments
+// go before Prompt. A [Placeholder] is replaced inside an argument; no shell is involved.
 type Args struct {
+	// Create is not part of a launch. The CLI is run with it beforehand, and prints the id of a new conversation, for New.
+	Create []string `json:"create,omitempty" yaml:"create"`
 	// New starts a conversation under an id that spawn has chosen.
 	New []string `json:"new,omitempty" yaml:"new"`
 	// Resume continues the conversation with that id.
@@ -54,12 +93,51 @@ type Args struct {
 	Name []string `json:"name,omitempty" yaml:"name"`
 	// Model picks the model.
 	Model []string `json:"model,omitempty" yaml:"model"`
+	// Effort says how hard the model is to think.
+	Effort []string `json:"effort,omitempty" yaml:"effort"`
 	// Starter gives standing instructions. Without it, they lead the first prompt.
 	Starter []string `json:"starter,omitempty" yaml:"starter"`
 	// StarterChanged makes a resumed conversation take new standing instructions.
 	StarterChanged []string `json:"starter_changed,omitempty" yaml:"starter_changed"`
+	// Hooked is part of a named launch, and loads its hook or files.
+	Hooked []string `json:"hooked,omitempty" yaml:"hooked"`
 	// Prompt gives the first prompt, and leaves the CLI interactive.
 	Prompt []string `json:"prompt,omitempty" yaml:"prompt"`
+}
+
+// Variable is one that a named launch sets.
+type Variable struct {
+	Name string `json:"name" yaml:"name"`
+	// Value is a template.
+	Value string `json:"value" yaml:"value"`
+	// Merge says how Value is added to the one that the user has. With none, it takes its place.
+	Merge Merge `json:"merge,omitempty" yaml:"merge"`
+}
+
+// Merge is a way to add to a variable that holds config.
+type Merge string
+
+// The ways.
+const (
+	MergeJSON  Merge = "json"  // objects are merged, lists are joined, and in all else Value wins
+	MergeWords Merge = "words" // after a space
+	MergePaths Merge = "paths" // after the system's separator, as in PATH
+)
+
+// HookFields are JSON paths into a hook's payload. One that is empty has the default that its comment gives.
+type HookFields struct {
+	// Conversation is the id of the one that the agent is in: session_id.
+	Conversation string `json:"conversation,omitempty" yaml:"conversation"`
+	// Transcript is the absolute path of its transcript: transcript_path.
+	Transcript string `json:"transcript,omitempty" yaml:"transcript"`
+	// Prompt has a value when the agent is taking one up: prompt.
+	Prompt string `json:"prompt,omitempty" yaml:"prompt"`
+	// Status is for rules to match, until the next payload that has one. It has no default.
+	Status string `json:"status,omitempty" yaml:"status"`
+	// Detail is the question that goes with it. It has no default.
+	Detail string `json:"detail,omitempty" yaml:"detail"`
+	// Ignore has a value in a payload that is not about the agent itself, such as a sub-agent's. It has no default.
+	Ignore string `json:"ignore,omitempty" yaml:"ignore"`
 }
 
 // Daemon says how to recognise a CLI's shared server, and the jobs that it runs.
@@ -74,10 +152,12 @@ type Daemon struct {
 type Store struct {
 	// Env is the variable that moves the CLI's own folder.
 	Env string `json:"env,omitempty" yaml:"env"`
+	// Under is the folder's path under Env's value, for a variable that names a parent of it.
+	Under string `json:"under,omitempty" yaml:"under"`
 	// Home is that folder otherwise, under the user's home.
 	Home string `json:"home,omitempty" yaml:"home"`
 	// Transcript is a path under it, with {id} and "*", that exists if the conversation can be resumed.
-	// {id8} is the id's first eight characters.
+	// {id8} is the id's first eight characters. One that starts with {files}/ is among the launch's files instead.
 	Transcript string `json:"transcript,omitempty" yaml:"transcript"`
 	// Elsewhere lists more such paths, to try after it.
 	Elsewhere []string `json:"elsewhere,omitempty" yaml:"elsewhere"`
@@ -106,10 +186,36 @@ type Input struct {
 	// Immediate declares that no idle rule matches from the moment that a prompt leaves the box until its turn
 	// is over, as in a REPL. A turn that was too short to be seen then counts as done.
 	Immediate bool `json:"immediate,omitempty" yaml:"immediate"`
+	// Signs says what to do with a prompt, a first one too, that starts with a character on which the CLI would act.
+	Signs map[string]Remedy `json:"signs,omitempty" yaml:"signs"`
 	// Interrupt holds the keys, by tmux's names, that end a running turn. send --interrupt needs them.
 	Interrupt []string `json:"interrupt,omitempty" yaml:"interrupt"`
 	// Clear holds the keys that empty the box. spawn presses them only over text that it put there itself.
 	Clear []string `json:"clear,omitempty" yaml:"clear"`
 	// Folded is a regular expression for what the box shows in place of a long paste.
 	Folded string `json:"folded,omitempty" yaml:"folded"`
+}
+
+// Remedy keeps a prompt's first character from acting.
+type Remedy string
+
+// The remedies.
+const (
+	LeadWithSpace Remedy = "space"
+	Refuse        Remedy = "refuse" // it acts even after a space
+)
+
+// Guard returns a prompt that the CLI will read as text, or says why there is none.
+func (i Input) Guard(prompt string) (string, error) {
+	bare := strings.TrimLeftFunc(prompt, unicode.IsSpace)
+	first, _ := utf8.DecodeRuneInString(bare)
+	switch i.Signs[string(first)] {
+	case Refuse:
+		return "", fmt.Errorf("the agent would act on text that starts with %c, and not read it; start with a word", first)
+	case LeadWithSpace:
+		if !strings.HasPrefix(prompt, " ") {
+			return " " + prompt, nil
+		}
+	}
+	return prompt, nil
 }

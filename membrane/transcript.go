@@ -9,10 +9,7 @@ import (
 	"io/fs"
 	"iter"
 	"os"
-	"path"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -136,34 +133,4 @@ func Stamped(at time.Time, events []Event) []Event {
 		events[i].At = at
 	}
 	return events
-}
-
-// FindFile returns the first path under dir that matches a slash-separated pattern, or "".
-// Unlike [filepath.Glob], it takes dir literally, and lists only folders that a "*" stands in.
-func FindFile(dir, pattern string) string {
-	if !strings.Contains(pattern, "*") {
-		found := filepath.Join(dir, filepath.FromSlash(pattern))
-		if _, err := os.Stat(found); err != nil {
-			return ""
-		}
-		return found
-	}
-	first, rest, _ := strings.Cut(pattern, "/")
-	if !strings.Contains(first, "*") {
-		return FindFile(filepath.Join(dir, first), rest)
-	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return ""
-	}
-	defer folder.Close()
-	names, _ := folder.Readdirnames(0) // a file in place of a folder holds nothing
-	for _, name := range names {
-		if ok, _ := path.Match(first, name); ok {
-			if found := FindFile(filepath.Join(dir, name), rest); found != "" {
-				return found
-			}
-		}
-	}
-	return ""
 }

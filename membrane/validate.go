@@ -1,14 +1,17 @@
 package membrane
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"path/filepath"
 	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // ValidName reports whether name can be a provider's.
@@ -34,6 +37,8 @@ func (s Spec) Validate() error {
 	check(s.Binary != "", "binary: missing")
 	check(filepath.IsAbs(s.Binary) || !strings.ContainsAny(s.Binary, `/\`), "binary: a relative path would depend on the working folder")
 	s.Args.validate(check)
+	s.validateLaunch(check)
+	s.validateEvidence(check)
 	for mode := range s.Modes {
 		check(mode == Ask || mode == NoAsk, fmt.Sprintf("modes: %q is neither ask nor no-ask", mode))
 	}
@@ -47,7 +52,9 @@ func (s Spec) Validate() error {
 	for _, name := range s.Daemon.Markers {
 		check(name != "" && !strings.ContainsAny(name, "=* "), fmt.Sprintf("daemon.markers: %q is not the name of one variable", name))
 	}
-	check(s.Store.Transcript == "" || s.Store.Home != "" && strings.Contains(s.Store.Transcript, "{id"), "store: transcript needs {id}, and a home")
+	hasFolder := s.Store.Home != "" || strings.HasPrefix(s.Store.Transcript, "{files}/")
+	check(s.Store.Transcript == "" || hasFolder && strings.Contains(s.Store.Transcript, "{id"), "store: transcript needs {id}, and a home")
+	check(s.Store.Under == "" || s.Store.Env != "", "store.under: needs store.env")
 	for _, pattern := range s.Store.Elsewhere {
 		check(s.Store.Transcript != "" && strings.Contains(pattern, "{id"), "store: elsewhere needs {id}, and a transcript")
 	}
@@ -76,6 +83,10 @@ func (s Spec) Validate() error {
 	check(s.Input.Folded == "" || s.Input.Box != "", "input.folded: needs input.box")
 	check(!slices.Contains(s.Input.Interrupt, ""), "input.interrupt: a key has no name")
 	check(!slices.Contains(s.Input.Clear, ""), "input.clear: a key has no name")
+	for sign, remedy := range s.Input.Signs {
+		check(utf8.RuneCountInString(sign) == 1, fmt.Sprintf("input.signs: %q is not one character", sign))
+		check(remedy == LeadWithSpace || remedy == Refuse, fmt.Sprintf("input.signs: %q is neither space nor refuse", remedy))
+	}
 	compiles("input.folded: ", s.Input.Folded)
 	if s.Input.Folded != "" {
 		matchesNothing, _ := regexp.MatchString(s.Input.Folded, "")
@@ -89,20 +100,70 @@ func hasGroup(pattern string) bool {
 	return err == nil && parsed.MaxCap() > 0
 }
 
+// placeholders returns the names of those in a template.
+func placeholders(template string) (names []Placeholder) {
+	for _, match := range compiled(`\{([a-z_]+)(?::json|:url)?\}`).FindAllStringSubmatch(template, -1) {
+		names = append(names, Placeholder(match[1]))
+	}
+	return names
+}
+
+// ofNamedLaunch are the placeholders that its arguments, variables and files may have.
+var ofNamedLaunch = []Placeholder{Dir, Name, Hook, Files, Spawn}
+
 func (a Args) validate(check func(bool, string)) {
-	placeholder := regexp.MustCompile(`\{[a-z_]+\}`)
 	for _, t := range []struct {
-		key, needs string
-		args       []string
+		key   string
+		needs Placeholder
+		args  []string
 	}{
-		{"new", "{id}", a.New}, {"resume", "{id}", a.Resume}, {"always", "", a.Always}, {"name", "{name}", a.Name},
-		{"model", "{model}", a.Model}, {"starter", "{starter}", a.Starter}, {"starter_changed", "", a.StarterChanged}, {"prompt", "{prompt}", a.Prompt},
+		{"create", "", a.Create}, {"new", ID, a.New}, {"resume", ID, a.Resume}, {"always", "", a.Always}, {"name", Name, a.Name},
+		{"model", Model, a.Model}, {"effort", Effort, a.Effort}, {"starter", Starter, a.Starter},
+		{"starter_changed", "", a.StarterChanged}, {"hooked", "", a.Hooked}, {"prompt", Prompt, a.Prompt},
 	} {
-		text := strings.Join(t.args, " ")
-		check(len(t.args) == 0 || strings.Contains(text, t.needs), fmt.Sprintf("args.%s: must hold %s", t.key, t.needs))
-		for _, used := range placeholder.FindAllString(text, -1) {
-			check(used == t.needs || used == "{dir}", fmt.Sprintf("args.%s: %s has no value there", t.key, used))
+		used := placeholders(strings.Join(t.args, " "))
+		check(len(t.args) == 0 || t.needs == "" || slices.Contains(used, t.needs), fmt.Sprintf("args.%s: must hold {%s}", t.key, t.needs))
+		for _, name := range used {
+			hasValue := name == t.needs || name == Dir || t.key == "hooked" && slices.Contains(ofNamedLaunch, name)
+			check(hasValue, fmt.Sprintf("args.%s: {%s} has no value there", t.key, name))
 		}
 	}
+	check(len(a.Create) == 0 || len(a.New) > 0, "args.create: needs args.new, to start the conversation that it makes")
 	check(len(a.New) == 0 || len(a.Resume) > 0, "args.new: needs args.resume")
+}
+
+func (s Spec) validateLaunch(check func(bool, string)) {
+	for i, v := range s.Env {
+		where := fmt.Sprintf("env %d: ", i+1)
+		check(v.Name != "" && !strings.ContainsAny(v.Name, "=* "), fmt.Sprintf("%s%q is not the name of one variable", where, v.Name))
+		check(slices.Contains([]Merge{"", MergeJSON, MergeWords, MergePaths}, v.Merge), where+"merge must be json, words or paths")
+		check(v.Merge != MergeJSON || json.Valid([]byte(Request{}.Fill(v.Value))), where+"its value is not JSON; a placeholder there is written as {files:json}, or inside quotes as {files:url}")
+		for _, name := range placeholders(v.Value) {
+			check(slices.Contains(ofNamedLaunch, name), fmt.Sprintf("%s{%s} has no value there", where, name))
+		}
+	}
+	for path := range s.Files {
+		check(filepath.IsLocal(path), fmt.Sprintf("files: %q is not a path inside the folder", path))
+	}
+}
+
+func (s Spec) validateEvidence(check func(bool, string)) {
+	for _, ability := range s.Can {
+		check(ability == CanRead || ability == CanObserve, fmt.Sprintf("can: %q is neither read nor observe", ability))
+	}
+	check(s.Status == StatusFile{} || strings.Contains(s.Status.File, "{pid}") && s.Store.Home != "", "status: file needs {pid}, and a store.home")
+	check(!strings.Contains(s.Status.File, "*"), "status: file takes {pid} and {id}, and no *")
+	t := s.Transcript
+	check(len(t.Rules) > 0 || t.Records+t.Time == "" && len(t.Command) == 0, "transcript: needs rules")
+	for i, rule := range t.Rules {
+		where := fmt.Sprintf("transcript rule %d: ", i+1)
+		check(slices.Contains(EventKinds, rule.Event), fmt.Sprintf("%sthere is no event %q", where, rule.Event))
+		check(len(rule.When)+len(rule.Unless) > 0, where+"needs when or unless")
+		check(rule.Text != "" || rule.Event != Prompted && rule.Event != Replied, where+"needs text")
+		check(rule.Input+rule.Cached+rule.Output+rule.Cost != "" || rule.Event != Spent && rule.Event != Billed, where+"needs input, cached, output or cost")
+		for _, pattern := range slices.Concat(slices.Collect(maps.Values(rule.When)), slices.Collect(maps.Values(rule.Unless))) {
+			_, err := syntax.Parse(pattern, syntax.Perl)
+			check(err == nil, fmt.Sprint(where, err))
+		}
+	}
 }

@@ -52,7 +52,7 @@ func (s *session) approve(c *cli.Context) error {
 
 func describeCell(r ops.CellReview) string {
 	return strings.Join(fields(
-		"cell", r.Path, "provider", r.Settings.Provider, "cwd", r.Settings.Dir, "model", r.Settings.Model,
+		"cell", r.Path, "provider", r.Settings.Provider, "cwd", r.Settings.Dir, "model", r.Settings.Model, "effort", r.Settings.Effort,
 		"mode", string(r.Settings.Mode), "sandbox", r.Settings.Sandbox, "auth", string(r.Settings.Auth),
 		"args", shellescape.QuoteCommand(r.Settings.Args), "env", strings.Join(r.Env, "\n"),
 		"starter", r.StarterPath, "", strings.TrimSpace(r.Starter), "never asks by", strings.Join(r.NeverAsksBy, ", "), "sha256", r.Digest), "\n")

@@ -24,6 +24,7 @@ func settingFlags() []cli.Flag {
 		option("provider", "the `PROVIDER`, one of those in 'spawn providers'", "p"),
 		option("cwd", "run in `DIR`", "C"),
 		option("model", "the provider's `MODEL`"),
+		option("effort", "how hard the model thinks: a `LEVEL` in the provider's own words, such as low or high"),
 		option("mode", "`MODE` is ask or no-ask: whether it asks before it acts"),
 		option("auth", "`AUTH` is inherit or subscription: pass or withhold the provider's key variables"),
 	}
@@ -60,7 +61,7 @@ func launchFlags() []cli.Flag {
 func (s *session) flags(c *cli.Context) ops.Flags {
 	return ops.Flags{
 		Provider: c.String("provider"), Dir: c.String("cwd"), Model: c.String("model"), Mode: c.String("mode"), Auth: c.String("auth"),
-		NoStarter: c.Bool("no-starter"), Args: s.line.rest, HasArgs: s.line.rest != nil,
+		Effort: c.String("effort"), NoStarter: c.Bool("no-starter"), Args: s.line.rest, HasArgs: s.line.rest != nil,
 	}
 }
 

@@ -75,7 +75,7 @@ func (s *session) app() *cli.App {
 		Commands: []*cli.Command{
 			s.lsCommand(), s.topCommand(), s.attachCommand(), s.sendCommand(), s.waitCommand(), s.readCommand(), s.answerCommand(),
 			s.stopCommand(), s.restartCommand(), s.restoreCommand(), s.rmCommand(),
-			s.runCommand(), s.queueCommand(), s.logCommand(), s.usageCommand(),
+			s.runCommand(), s.queueCommand(), s.logCommand(), s.usageCommand(), s.reportCommand(),
 			s.initCommand(), s.approveCommand(), s.serviceCommand(), s.providersCommand(), s.doctorCommand(), s.completionCommand(),
 		},
 		Writer:          s.stdout,

@@ -106,6 +106,7 @@ func (c *Cell) keys(home string, old *swarph, starter *[]byte) keys {
 		"mode":           into(&c.Mode, ParseMode),
 		"sandbox":        into(&c.Sandbox, parseSandbox),
 		"auth":           into(&c.Auth, ParseAuth),
+		"effort":         into(&c.Effort, checked(CheckWord)),
 		"on_limit":       into(&c.OnLimit, parseOnLimit),
 		"session_id":     into(&c.SessionID, parseID),
 		"always_approve": into(&old.alwaysApprove, parseBool),

@@ -52,11 +52,13 @@ func Create(p paths.Paths, here, name string, s Settings) (path string, err erro
 		Provider string   `yaml:"provider"`
 		Dir      string   `yaml:"cwd,omitempty"`
 		Model    string   `yaml:"model,omitempty"`
+		Effort   string   `yaml:"effort,omitempty"`
 		Mode     string   `yaml:"mode,omitempty"`
 		Auth     string   `yaml:"auth"`
 		Args     []string `yaml:"args,omitempty"`
 	}
 	body.Provider, body.Dir, body.Model, body.Mode, body.Auth, body.Args = s.Provider, s.Dir, s.Model, string(s.Mode), string(s.Auth), s.Args
+	body.Effort = s.Effort
 	path = filepath.Join(here, FileName)
 	if name != "" {
 		if err := CheckName(name); err != nil {
@@ -95,6 +97,7 @@ const guide = `
 # Other keys, all optional. Relative paths start at this file.
 # starter_prompt_path: brief.md
 # model: NAME
+# effort: high
 # mode: ask
 # on_limit: continue
 # git_identity: {name: reviewer, email: reviewer@example.com}

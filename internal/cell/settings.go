@@ -33,6 +33,7 @@ type Settings struct {
 	Provider  string        `json:"provider,omitempty"`
 	Dir       string        `json:"cwd,omitempty"`
 	Model     string        `json:"model,omitempty"`
+	Effort    string        `json:"effort,omitempty"`
 	Mode      membrane.Mode `json:"mode,omitempty"`
 	Sandbox   string        `json:"sandbox,omitempty"`
 	Auth      Auth          `json:"auth,omitempty"`
@@ -46,6 +47,7 @@ func (s Settings) Or(other Settings) Settings {
 	s.Provider = cmp.Or(s.Provider, other.Provider)
 	s.Dir = cmp.Or(s.Dir, other.Dir)
 	s.Model = cmp.Or(s.Model, other.Model)
+	s.Effort = cmp.Or(s.Effort, other.Effort)
 	s.Mode = cmp.Or(s.Mode, other.Mode)
 	s.Sandbox = cmp.Or(s.Sandbox, other.Sandbox)
 	s.Auth = cmp.Or(s.Auth, other.Auth)
@@ -67,6 +69,7 @@ func (s Settings) Changes(other Settings) []string {
 	}{
 		{"--provider", merged.Provider != other.Provider},
 		{"--model", merged.Model != other.Model},
+		{"--effort", merged.Effort != other.Effort},
 		{"--mode", merged.Mode != other.Mode},
 		{"--auth", merged.Auth != other.Auth},
 		{"--no-starter", merged.NoStarter != other.NoStarter},

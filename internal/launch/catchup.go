@@ -26,7 +26,7 @@ func (p Planner) catchUp(ctx context.Context, c Choice, last record.Record) (wan
 	m := c.Provider.Membrane(ctx)
 	var lookErr error
 	if last.End == nil && !c.Running {
-		last, lookErr = withLastLook(m, last)
+		last, lookErr = p.withLastLook(m, last)
 	}
 	run := p.pastRun(last)
 	visits, traceErr := m.Trace(run)
@@ -51,14 +51,14 @@ func (p Planner) catchUp(ctx context.Context, c Choice, last record.Record) (wan
 }
 
 // withLastLook is for a run that has outlived its pane, and so has not had the look that an end brings.
-func withLastLook(m membrane.Membrane, r record.Record) (record.Record, error) {
-	signal, err := m.Observe(membrane.Process{PID: r.Run.Process.PID, Started: r.Run.Started, Ended: true, Home: r.Conversation.Home})
+func (p Planner) withLastLook(m membrane.Membrane, r record.Record) (record.Record, error) {
+	signal, err := m.Observe(membrane.Process{PID: r.Run.CLI().PID, Started: r.Run.Started, Ended: true, Home: r.Conversation.Home, Conversation: r.Conversation.ID})
 	if err != nil {
 		return r, err
 	}
 	r.Follow(signal.Conversation)
 	if c := &r.Conversation; c.ID != "" && c.Transcript == "" {
-		c.Transcript, err = m.Locate(membrane.Conversation{ID: c.ID, Home: c.Home, Dir: r.Dir})
+		c.Transcript, err = m.Locate(membrane.Conversation{ID: c.ID, Home: c.Home, Dir: r.Dir, FilesDir: p.Store.FilesDir(r.Name)})
 	}
 	return r, err
 }

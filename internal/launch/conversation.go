@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -94,14 +95,18 @@ func (p Planner) chooseHome(c Choice, want wanted, env environment) home {
 	}
 	standard := filepath.Join(cmp.Or(env.list.Get("HOME"), p.Paths.Home), store.Home)
 	callers := home{variable: env.list.Get(store.Env), env: env}
-	if callers.dir = cmp.Or(callers.variable, standard); !filepath.IsAbs(callers.dir) {
+	callers.dir = standard
+	if callers.variable != "" {
+		callers.dir = filepath.Join(callers.variable, store.Under)
+	}
+	if !filepath.IsAbs(callers.dir) {
 		callers.dir = filepath.Join(c.Place.Dir, callers.dir)
 	}
 	declared, unchanged := c.cellEnv()[store.Env] != "", want.Home == callers.dir && want.HomeVar == callers.variable
 	if want.Home == "" || store.Env == "" || declared || unchanged {
 		return callers
 	}
-	recorded := home{dir: want.Home, variable: want.HomeVar, env: env.with(store.Env + "=" + want.Home)}
+	recorded := home{dir: want.Home, variable: want.HomeVar, env: env.with(store.Env + "=" + parentOf(want.Home, store.Under))}
 	// A CLI can act differently when its variable is set, even to the default.
 	if want.HomeVar == "" && want.Home == standard {
 		recorded.env = env.without(store.Env)
@@ -112,19 +117,27 @@ func (p Planner) chooseHome(c Choice, want wanted, env environment) home {
 	return recorded
 }
 
+// parentOf returns the folder that has dir at that path under it.
+func parentOf(dir, under string) string {
+	return filepath.Clean(strings.TrimSuffix(dir, filepath.FromSlash(under)))
+}
+
 // openConversation resumes the one that is wanted, or starts one, or refuses.
 func (p Planner) openConversation(ctx context.Context, c Choice, want wanted, in home) (conversation, error) {
 	if want.Home != in.dir {
 		want.Transcript = ""
 	}
 	want.Home, want.HomeVar = in.dir, in.variable
+	if want.unknown && !c.Provider.Spec.Stateless {
+		return conversation{}, fault.New(fault.Usage, "%s never showed which conversation %s was in, so it cannot be resumed; `spawn restart %[2]s --fresh` starts a new one", c.Settings.Provider, c.Name)
+	}
 	if want.ID == "" {
 		return c.newConversation(want), nil
 	}
 	if err := p.checkFree(ctx, c, want); err != nil {
 		return conversation{}, err
 	}
-	path, exists, err := c.locate(ctx, want)
+	path, exists, err := c.locate(ctx, want, p.Store.FilesDir(c.Name))
 	if err != nil {
 		return conversation{}, err
 	}
@@ -172,9 +185,6 @@ func (c Choice) newConversation(want wanted) conversation {
 	if len(c.Provider.Spec.Args.New) > 0 && (c.Name != "" || c.Request.NeedsID) {
 		opened.ID, opened.opening = uuid.NewString(), placeholder
 	}
-	if want.unknown {
-		opened.notes = []string{fmt.Sprintf("%s did not show which conversation %s was in, so this is a new one", c.Settings.Provider, c.Name)}
-	}
 	return opened
 }
 
@@ -210,11 +220,11 @@ func (c Choice) resume(want wanted) conversation {
 }
 
 // locate tries the path on record first, so that its time does not grow with the provider's store.
-func (c Choice) locate(ctx context.Context, want wanted) (path string, exists bool, err error) {
+func (c Choice) locate(ctx context.Context, want wanted, filesDir string) (path string, exists bool, err error) {
 	if transcript.Size(want.Transcript) > 0 {
 		return want.Transcript, true, nil
 	}
-	path, err = c.Provider.Membrane(ctx).Locate(membrane.Conversation{ID: want.ID, Home: want.Home, Dir: c.Place.Dir, Expected: want.Used || want.adopted})
+	path, err = c.Provider.Membrane(ctx).Locate(membrane.Conversation{ID: want.ID, Home: want.Home, Dir: c.Place.Dir, FilesDir: filesDir, Expected: want.Used || want.adopted})
 	if errors.Is(err, errors.ErrUnsupported) {
 		return "", true, nil // with no way to look, trust the CLI to refuse an id that it does not know
 	}

@@ -34,7 +34,7 @@ func (e environment) without(patterns ...string) environment {
 
 // environment is the one place where an agent's is made from its caller's.
 func (p Planner) environment(c Choice, billing billing) environment {
-	env := environment{list: p.Caller.Env}.without(p.markers(c)...).without(billing.remove...)
+	env := environment{list: p.Caller.Env}.withFormerVariables().without(p.markers(c)...).without(billing.remove...)
 	var own []string
 	for _, name := range slices.Sorted(maps.Keys(c.cellEnv())) {
 		own = append(own, name+"="+c.Cell.Env[name])

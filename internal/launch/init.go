@@ -23,7 +23,7 @@ func (p Planner) WriteCell(ctx context.Context, name string, s cell.Settings) (s
 	if err != nil {
 		return "", err
 	}
-	if _, err := chosen.Membrane(ctx).Plan(membrane.Request{Model: s.Model, Mode: s.Mode, Args: s.Args}); err != nil {
+	if _, err := chosen.Membrane(ctx).Plan(membrane.Request{Model: s.Model, Effort: s.Effort, Mode: s.Mode, Args: s.Args}); err != nil {
 		return "", asUsage(err)
 	}
 	here, err := p.Caller.Here()

@@ -69,7 +69,11 @@ func (p Planner) Plan(ctx context.Context, c Choice) (Plan, error) {
 
 func (p Planner) command(ctx context.Context, c Choice, d draft) (Plan, error) {
 	req := c.request()
-	req.Prompt, req.Starter = c.Request.Prompt, c.starter()
+	prompt, err := c.Provider.Spec.Input.Guard(c.Request.Prompt)
+	if err != nil {
+		return Plan{}, fault.Invalid(err)
+	}
+	req.Prompt, req.Starter = prompt, c.starter()
 	req.Conversation, req.Resume = d.conversation.ID, d.conversation.opening == resumed
 	req.StarterChanged = req.Resume && d.conversation.Starter != digest(req.Starter)
 	var hook []string
@@ -77,7 +81,7 @@ func (p Planner) command(ctx context.Context, c Choice, d draft) (Plan, error) {
 		hook = []string{p.Caller.Self, HookVerb, p.Store.Dir, p.Paths.ConfigHome, c.Name, d.mark}
 		// It never fails, since an agent would take that as a reason to drop the user's prompt.
 		req.Hook = fmt.Sprintf("%s conversation || true >%s || true", shellescape.QuoteCommand(hook), shellescape.Quote(p.Store.MissedFile(c.Name, d.mark)))
-		req.FilesDir = p.Store.FilesDir(c.Name)
+		req.FilesDir, req.Spawn = p.Store.FilesDir(c.Name), p.Caller.Self
 	}
 	made, err := c.Provider.Membrane(ctx).Plan(req)
 	if err != nil {
@@ -92,6 +96,11 @@ func (p Planner) command(ctx context.Context, c Choice, d draft) (Plan, error) {
 		return Plan{}, fault.Invalid(err)
 	}
 	env := d.env.with(made.Env...)
+	if c.Name != "" {
+		if env, err = env.withVariables(c.Provider.Spec.Env, req); err != nil {
+			return Plan{}, err
+		}
+	}
 	command := receiver.Command{Path: binary, Args: args, Env: env.list, Dir: cmp.Or(made.Dir, req.Dir), After: hook}
 	if err := handoff.Check(command); err != nil {
 		return Plan{}, fault.Invalid(err)

@@ -178,7 +178,7 @@ func (p Planner) classify(ctx context.Context, src Sources, spec membrane.Spec, 
 // request is as much of the membrane's request as the settings give.
 func (c Choice) request() membrane.Request {
 	s := c.Settings
-	return membrane.Request{Name: c.Name, Dir: c.Place.Dir, Model: s.Model, Mode: s.Mode, Sandbox: s.Sandbox, Args: s.Args}
+	return membrane.Request{Name: c.Name, Dir: c.Place.Dir, Model: s.Model, Effort: s.Effort, Mode: s.Mode, Sandbox: s.Sandbox, Args: s.Args}
 }
 
 // Review is Choose for a launch that somebody else will make. It also checks that the provider can honour the settings, and open the conversation.

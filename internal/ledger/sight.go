@@ -28,6 +28,7 @@ type Sight struct {
 
 	Reads     bool // its transcript will show each turn
 	Immediate bool // see [membrane.Input]
+	Declared  bool // the program itself has reported that state
 }
 
 // See opens and ends the turns that no transcript does.
@@ -44,7 +45,14 @@ func (l *Ledger) See(s Sight, now time.Time) {
 	if s.Reads || !busy {
 		return
 	}
-	if len(l.Open) == 0 && l.typed() == nil && s.Ready && s.State == membrane.Working {
+	switch typed := l.typed(); {
+	case len(l.Open) > 0, s.State != membrane.Working:
+	case typed != nil && s.Declared:
+		l.Taken(typed.ID, true, now) // the turn may be over before its sender looks again
+	case typed != nil:
+	case s.Declared:
+		l.begin(Turn{Turn: fate.Turn{ID: l.number(), By: fate.Script}}, now)
+	case s.Ready:
 		l.beginAtKeyboard("", now)
 	}
 	for i := range l.Open {
@@ -89,6 +97,8 @@ func (s Sight) idleTime(t Turn) (wait time.Duration, ever bool) {
 		return firstPromptTime, true
 	case p.AtLaunch && p.Unseen:
 		return evidenceTime, true
+	case s.shown(t) && s.Declared:
+		return 0, true
 	case s.shown(t):
 		return redrawTime, true
 	}

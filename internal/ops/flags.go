@@ -14,6 +14,7 @@ type Flags struct {
 	Provider  string
 	Dir       string // may be relative, or start with ~, on the host that acts
 	Model     string
+	Effort    string
 	Mode      string
 	Auth      string
 	NoStarter bool
@@ -23,7 +24,7 @@ type Flags struct {
 
 // settings checks the flags.
 func (o *Ops) settings(c caller.Caller, f Flags) (s cell.Settings, err error) {
-	s = cell.Settings{Provider: strings.ToLower(f.Provider), Model: f.Model, NoStarter: f.NoStarter}
+	s = cell.Settings{Provider: strings.ToLower(f.Provider), Model: f.Model, Effort: f.Effort, NoStarter: f.NoStarter}
 	if f.HasArgs || len(f.Args) > 0 {
 		s.Args = append([]string{}, f.Args...)
 	}
@@ -35,6 +36,9 @@ func (o *Ops) settings(c caller.Caller, f Flags) (s cell.Settings, err error) {
 	}
 	if err = cell.CheckWord(f.Model); err != nil {
 		return s, fault.New(fault.Usage, "--model: %v", err)
+	}
+	if err = cell.CheckWord(f.Effort); err != nil {
+		return s, fault.New(fault.Usage, "--effort: %v", err)
 	}
 	// The shell leaves ~ alone in --cwd=~/x, and on another host only that host knows it.
 	if rest, inHome := strings.CutPrefix(f.Dir+"/", "~/"); inHome {
@@ -71,6 +75,6 @@ func (l commandLine) option(name, value string) commandLine {
 func (l commandLine) run(r RunOptions) commandLine {
 	f := r.Flags
 	l = l.option("provider", f.Provider).option("cwd", f.Dir).option("model", f.Model).option("mode", f.Mode).option("auth", f.Auth)
-	l = l.option("prompt", r.Prompt).toggle("fresh", r.Fresh).toggle("no-starter", f.NoStarter).toggle("no-wait", r.NoWait)
+	l = l.option("effort", f.Effort).option("prompt", r.Prompt).toggle("fresh", r.Fresh).toggle("no-starter", f.NoStarter).toggle("no-wait", r.NoWait)
 	return append(l.toggle("", f.HasArgs || len(f.Args) > 0), f.Args...)
 }

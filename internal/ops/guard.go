@@ -133,6 +133,9 @@ func settingsDigest(choice launch.Choice) string {
 		cellDigest = choice.Cell.Digest
 	}
 	words := []string{s.Provider, s.Dir, s.Model, string(s.Mode), s.Sandbox, string(s.Auth), fmt.Sprint(s.NoStarter), cellDigest}
+	if s.Effort != "" {
+		words = append([]string{"effort=" + s.Effort}, words...)
+	}
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(append(words, s.Args...), "\x00"))))
 }
 

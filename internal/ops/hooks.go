@@ -2,16 +2,17 @@ package ops
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
-	"path/filepath"
 	"time"
 
+	"github.com/spawn/spawn/internal/bounded"
 	"github.com/spawn/spawn/internal/caller"
 	"github.com/spawn/spawn/internal/launch"
+	"github.com/spawn/spawn/internal/provider"
 	"github.com/spawn/spawn/internal/record"
 	"github.com/spawn/spawn/internal/state"
+	"github.com/spawn/spawn/membrane"
 )
 
 // These are how a run reports on itself while no spawn command is there to see.
@@ -71,32 +72,41 @@ func (o *Ops) Exited(ctx context.Context, c caller.Caller, run Run, code int) er
 	return err
 }
 
+// maxPayload is above a hook's with the longest prompt.
+const maxPayload = 16 * bounded.MB
+
 // ConversationChanged is for the agent's own hook, whose JSON is in payload.
 func (o *Ops) ConversationChanged(ctx context.Context, c caller.Caller, run Run, payload io.Reader) error {
-	var report struct {
-		ID         string `json:"session_id"`
-		Transcript string `json:"transcript_path"`
-		Prompt     string `json:"prompt"`
-		Subagent   string `json:"agent_id"`
-	}
-	if err := json.NewDecoder(payload).Decode(&report); err != nil || report.Subagent != "" {
+	report, err := o.readHook(ctx, run, payload)
+	if err != nil || report == (membrane.Report{}) {
 		return err
 	}
-	err := o.store.UpdateRun(ctx, run.Name, run.Mark, func(r *record.Record) {
-		r.Follow(report.ID)
-		if r.Conversation.ID == report.ID && report.Prompt != "" {
-			r.Conversation.Used = true
-			if filepath.IsAbs(report.Transcript) {
-				r.Conversation.Transcript = report.Transcript
-			}
-			r.Ledger.Herald(time.Now())
-		}
-	})
-	if report.Prompt != "" {
+	err = o.store.UpdateRun(ctx, run.Name, run.Mark, func(r *record.Record) { r.Hear(report, time.Now()) })
+	switch {
+	case errors.Is(err, record.ErrOtherRun):
+		return err
+	case err != nil:
+		return errors.Join(err, o.store.LeaveMissed(run.Name, run.Mark))
+	case report.Status != "": // the next may come before anybody else looks
+		_, err = o.looker(c).Refresh(ctx, run.Name, state.Options{})
+	case report.Prompted:
 		o.watcher.Ensure(ctx, c)
 	}
-	if err != nil && !errors.Is(err, record.ErrOtherRun) {
-		return errors.Join(err, o.store.LeaveMissed(run.Name, run.Mark))
-	}
 	return err
+}
+
+func (o *Ops) readHook(ctx context.Context, run Run, payload io.Reader) (membrane.Report, error) {
+	data, err := io.ReadAll(io.LimitReader(payload, maxPayload))
+	if err != nil {
+		return membrane.Report{}, err
+	}
+	r, err := o.store.Load(run.Name)
+	var p *provider.Provider
+	if err == nil {
+		p, err = o.providers.Get(ctx, r.Settings.Provider)
+	}
+	if err != nil {
+		return membrane.Report{}, errors.Join(err, o.store.LeaveMissed(run.Name, run.Mark))
+	}
+	return p.Spec.Hook.Read(data)
 }

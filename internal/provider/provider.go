@@ -66,7 +66,7 @@ func (p *Provider) HasRules() bool { return len(p.Spec.Rules) > 0 }
 
 // Reads reports whether the membrane can read transcripts.
 func (p *Provider) Reads(ctx context.Context) bool {
-	return p.reads.has(func() error {
+	return p.Spec.Reads() || p.plugin != nil && p.reads.has(func() error {
 		_, err := p.Membrane(ctx).Read("", 0)
 		return err
 	})
@@ -74,7 +74,7 @@ func (p *Provider) Reads(ctx context.Context) bool {
 
 // Observes reports whether the membrane has state code of its own.
 func (p *Provider) Observes(ctx context.Context) bool {
-	return p.observes.has(func() error {
+	return p.Spec.Observes() || p.plugin != nil && p.observes.has(func() error {
 		_, err := p.Membrane(ctx).Observe(membrane.Process{})
 		return err
 	})

@@ -2,9 +2,12 @@ package record
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/spawn/spawn/internal/cell"
+	"github.com/spawn/spawn/membrane"
 )
 
 // Conversation is the one that a name comes back to.
@@ -32,6 +35,23 @@ func (r *Record) Follow(id string) {
 		}
 		c.ID, c.Transcript, r.Run.Offset = id, "", 0
 	}
+}
+
+// Hear takes in what the run's hook has reported.
+func (r *Record) Hear(report membrane.Report, now time.Time) {
+	r.Follow(report.Conversation)
+	if report.Status != "" {
+		r.Run.Said.Status, r.Run.Said.Detail = report.Status, report.Detail
+	}
+	c := &r.Conversation
+	if !report.Prompted || c.ID != report.Conversation {
+		return
+	}
+	c.Used = true
+	if filepath.IsAbs(report.Transcript) {
+		c.Transcript = report.Transcript
+	}
+	r.Ledger.Herald(now)
 }
 
 // withEarlier returns a new list. Of a long one it keeps the latest ids, and the first, by which a store may know the run.

@@ -2,6 +2,7 @@
 package record
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/spawn/spawn/internal/cell"
@@ -71,6 +72,10 @@ type Run struct {
 	Pane      *tmuxlaunch.Pane `json:"pane,omitempty"`
 	Server    proc.ID          `json:"server,omitzero"`
 
+	// Inner is the process that has been seen to have the CLI's status file. Behind a wrapper, that is a descendant.
+	Inner proc.ID `json:"inner,omitzero"`
+	Said  Said    `json:"said,omitzero"`
+
 	Starter string `json:"starter,omitempty"` // a digest of its starter prompt
 	Prompt  string `json:"prompt,omitempty"`  // a digest of its first prompt, if it had one
 	Offset  int64  `json:"offset,omitempty"`  // the transcript's size before it
@@ -82,6 +87,16 @@ type Run struct {
 	StoppedBy  fate.By   `json:"stopped_by,omitempty"`
 	Restarting bool      `json:"restarting,omitempty"` // that stop is the first half of a restart
 }
+
+// Said is the last word that a run has had on its own state.
+type Said struct {
+	State  membrane.State `json:"state,omitempty"`  // by `spawn report`
+	Status string         `json:"status,omitempty"` // by its hook, for rules to match
+	Detail string         `json:"detail,omitempty"`
+}
+
+// CLI returns the process that speaks for the run.
+func (r Run) CLI() proc.ID { return cmp.Or(r.Inner, r.Process) }
 
 // OwnsPane reports that the run is its pane's first process, and that the pane reports its end.
 func (r Run) OwnsPane() bool {

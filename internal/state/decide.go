@@ -89,7 +89,7 @@ func decideEnded(r record.Record, o Observation, end record.End, now time.Time) 
 
 func decideRunning(r record.Record, o Observation, now time.Time) Decision {
 	r = withConversation(r, o.CLI)
-	r.End = nil
+	r.End, r.Run.Inner = nil, cmp.Or(o.CLI.Inner, r.Run.Inner)
 	if o.CLI.Traits.HasRules {
 		r = withTurns(r, o.CLI, now)
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/spawn/spawn/internal/engine"
+	"github.com/spawn/spawn/internal/proc"
 	"github.com/spawn/spawn/internal/transcript"
 	"github.com/spawn/spawn/membrane"
 	"github.com/spawn/spawn/tmuxlaunch"
@@ -43,6 +44,7 @@ type CLIEvidence struct {
 	Traits  Traits
 	Problem string // why the membrane could not be loaded, or could not read the signal
 	Signal  membrane.Signal
+	Inner   proc.ID // the process whose status file that is, if it is one
 	Screen  engine.Screen
 	Reading engine.Reading
 

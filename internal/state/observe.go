@@ -24,6 +24,7 @@ type subject struct {
 	process  ProcessEvidence
 	provider *provider.Provider // nil if it cannot be loaded
 	cli      CLIEvidence
+	filesDir string
 	relocate bool // see Options
 }
 
@@ -69,8 +70,9 @@ func (l Looker) withProvider(ctx context.Context, s subject) subject {
 		return s
 	}
 	s.provider = p
-	s.cli.Traits = Traits{Loaded: true, HasRules: p.HasRules(), Reads: p.Reads(ctx), TakesID: len(p.Spec.Args.New) > 0, Input: p.Spec.Input}
-	showsWork := slices.ContainsFunc(p.Spec.Rules, func(rule membrane.Rule) bool { return rule.State == membrane.Working })
+	s.cli.Traits = Traits{Loaded: true, HasRules: p.HasRules() || s.record.Run.Said.State != "", Reads: p.Reads(ctx), TakesID: len(p.Spec.Args.New) > 0, Input: p.Spec.Input}
+	s.filesDir = l.Store.FilesDir(s.record.Name)
+	showsWork := s.record.Run.Said.State != "" || slices.ContainsFunc(p.Spec.Rules, func(rule membrane.Rule) bool { return rule.State == membrane.Working })
 	s.cli.Traits.Immediate = p.Spec.Input.Immediate || !showsWork
 	if !p.Spec.Store.InTitle {
 		s.cli = s.withSignal(ctx, "", false)
@@ -97,27 +99,6 @@ func (s subject) query(opts Options) tmuxlaunch.Query {
 	return q
 }
 
-// withSignal takes the CLI's own word. A failure leaves the rules to the title and the screen.
-func (s subject) withSignal(ctx context.Context, title string, ended bool) CLIEvidence {
-	cli, r := s.cli, s.record
-	if !s.provider.Observes(ctx) {
-		return cli
-	}
-	// A clock that has been set back must not make the CLI's files look older than its process.
-	started := r.Run.Started
-	if byAge := time.Now().Add(-s.process.Age); s.process.Age > 0 && byAge.Before(started) && r.Run.Way == membrane.InTmux {
-		started = byAge
-	}
-	var err error
-	cli.Signal, err = s.provider.Membrane(ctx).Observe(membrane.Process{
-		PID: r.Run.Process.PID, Started: started, Ended: ended, Home: r.Conversation.Home, Title: title,
-	})
-	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
-		cli.Problem = s.problem(err)
-	}
-	return cli
-}
-
 func (s subject) observeEnded(ctx context.Context, view tmuxlaunch.View) CLIEvidence {
 	if s.provider == nil {
 		return s.cli
@@ -142,5 +123,6 @@ func (s subject) observeRunning(ctx context.Context, view tmuxlaunch.View, idleA
 	default:
 		cli.Reading = s.provider.Reader().Read(engine.Sight{Signal: cli.Signal, Title: view.Title, Screen: cli.Screen})
 	}
+	cli.Reading = withReport(cli.Reading, s.record.Run.Said)
 	return s.withTranscript(ctx, cli)
 }

@@ -15,7 +15,7 @@ func (s subject) withTranscript(ctx context.Context, cli CLIEvidence) CLIEvidenc
 	r.Follow(cli.Signal.Conversation)
 	c := r.Conversation
 	current := transcript.Current{
-		Conversation: membrane.Conversation{ID: c.ID, Home: c.Home, Dir: r.Dir},
+		Conversation: membrane.Conversation{ID: c.ID, Home: c.Home, Dir: r.Dir, FilesDir: s.filesDir},
 		Path:         c.Transcript, Offset: r.Run.Offset, Started: r.Run.Started,
 	}
 	place := r.Ledger.Place

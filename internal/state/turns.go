@@ -19,7 +19,7 @@ func withTurns(r record.Record, cli CLIEvidence, now time.Time) record.Record {
 	}
 	// A transcript that could not be read may hold the end of a turn.
 	if cli.Passage != nil || !cli.Traits.Reads {
-		books.See(ledger.Sight{State: reading, Ready: r.Run.Ready, Reads: cli.Traits.Reads, Immediate: cli.Traits.Immediate}, now)
+		books.See(ledger.Sight{State: reading, Ready: r.Run.Ready, Reads: cli.Traits.Reads, Immediate: cli.Traits.Immediate, Declared: r.Run.Said.State == reading}, now)
 	}
 	if r.Settings.OnLimit == cell.Continue {
 		books.CarryOn(now)
@@ -47,7 +47,7 @@ func withState(d Decision, cli CLIEvidence, now time.Time) ledger.Ledger {
 	books.Enter(d.State, d.Record.Run.Started, now)
 	switch d.State {
 	case membrane.Blocked:
-		books.Ask(d.Detail, len(cli.Reading.No) > 0, now)
+		books.Ask(d.Detail, len(cli.Reading.No) > 0 || d.Record.Run.Said.State == membrane.Blocked, now)
 	case membrane.Idle, membrane.Working, membrane.Starting:
 		books.LeaveDialog(now)
 	}

@@ -13,9 +13,9 @@ import (
 )
 
 // suits returns an error if the provider cannot do what the message asks.
-func (m Message) suits(spec membrane.Spec, name string) error {
+func (m Message) suits(spec membrane.Spec, showsState bool, name string) error {
 	switch {
-	case m.Wait && len(spec.Rules) == 0:
+	case m.Wait && !showsState:
 		return fault.New(fault.Usage, "%s has no state rules, so --wait cannot tell when %s has finished", spec.Name, name)
 	case m.Timing == Steer && !spec.Input.Queues:
 		return fault.New(fault.Usage, "%s cannot be steered, since a paste in mid-turn could answer a dialog; send it plainly, or with --interrupt", spec.Name)

@@ -10,6 +10,7 @@ import (
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/plain"
 	"github.com/spawn/spawn/internal/proc"
+	"github.com/spawn/spawn/membrane"
 )
 
 // MaxText is the most that one send takes.
@@ -76,13 +77,13 @@ func CleanText(raw string) (string, error) {
 }
 
 // asText returns what to paste so that the agent reads the message as text.
-func (m Message) asText(shell bool) (string, error) {
+func (m Message) asText(spec membrane.Spec) (string, error) {
 	text, err := CleanText(m.Text)
 	slash := strings.HasPrefix(strings.TrimSpace(text), "/")
 	switch {
 	case err != nil:
 		return "", err
-	case shell:
+	case spec.Shell:
 		return text, nil
 	case slash && !m.Command:
 		return "", fault.New(fault.Usage, "the agent would run text that starts with / as a command: add --command if it is one, or start with another word")
@@ -90,6 +91,9 @@ func (m Message) asText(shell bool) (string, error) {
 		return "", fault.New(fault.Usage, "--command is for a slash command, which starts with /")
 	case m.Command:
 		return strings.TrimSpace(text), nil
+	}
+	if text, err = spec.Input.Guard(text); err != nil {
+		return "", fault.Invalid(err)
 	}
 	// A sign in front can switch the box's mode, as "!" does to a shell's.
 	if first, _ := utf8.DecodeRuneInString(text); !unicode.IsLetter(first) && !unicode.IsDigit(first) && first != ' ' {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/property"
+	"github.com/spawn/spawn/membrane"
 )
 
 func TestMessageIsPastedSoThatItReadsAsText(t *testing.T) {
@@ -25,7 +26,7 @@ func TestMessageIsPastedSoThatItReadsAsText(t *testing.T) {
 		"a path for a shell":    {Message{Text: "/bin/ls $HOME\n"}, true, "/bin/ls $HOME"},
 		"at the limit":          {Message{Text: strings.Repeat("a", MaxText)}, false, strings.Repeat("a", MaxText)},
 	} {
-		if got, err := c.message.asText(c.shell); err != nil || got != c.want {
+		if got, err := c.message.asText(membrane.Spec{Shell: c.shell}); err != nil || got != c.want {
 			t.Errorf("%s: got %.40q and error %v, want %.40q", name, got, err, c.want)
 		}
 	}
@@ -39,7 +40,7 @@ func TestUnfitMessageIsAUsageError(t *testing.T) {
 		"add --command":          {Text: "  /clear"},
 		"is for a slash command": {Text: "clear", Command: true},
 	} {
-		if _, err := m.asText(false); !fault.Is(err, fault.Usage) || !strings.Contains(err.Error(), says) {
+		if _, err := m.asText(membrane.Spec{}); !fault.Is(err, fault.Usage) || !strings.Contains(err.Error(), says) {
 			t.Errorf("%.40q: got %v, want a usage error that says %q", m.Text, err, says)
 		}
 	}
@@ -48,7 +49,7 @@ func TestUnfitMessageIsAUsageError(t *testing.T) {
 func TestPastedTextHoldsNoKeyThatCouldEndThePaste(t *testing.T) {
 	property.Check(t, func(s property.Source) {
 		m := Message{Text: "a" + s.Valid()}
-		if text, err := m.asText(s.IntN(2) == 0); err != nil || strings.ContainsAny(text, "\x1b\u009b\r") {
+		if text, err := m.asText(membrane.Spec{Shell: s.IntN(2) == 0}); err != nil || strings.ContainsAny(text, "\x1b\u009b\r") {
 			t.Errorf("%q: got %q and error %v", m.Text, text, err)
 		}
 	})

@@ -78,7 +78,7 @@ func (p provingByScreen) step(s sight, now time.Time) (phase, keys, error) {
 	p.sinceEnter = p.after(s, now)
 	late := p.waiting.reached(transcriptLag, now)
 	switch {
-	case p.turnBegan:
+	case p.turnBegan, s.written:
 		return p.proved(Submitted)
 	case !p.hasBox && late:
 		return p.proved(Typed)

@@ -27,7 +27,7 @@ func Reply(ctx context.Context, looker state.Looker, r *record.Record, turn ledg
 	}
 	m := p.Membrane(ctx)
 	if transcript.Size(span.Path) == 0 { // it has moved, or gone
-		span.Path, _ = m.Locate(membrane.Conversation{ID: span.Conversation, Home: r.Conversation.Home, Dir: r.Dir, Expected: true})
+		span.Path, _ = m.Locate(membrane.Conversation{ID: span.Conversation, Home: r.Conversation.Home, Dir: r.Dir, FilesDir: looker.Store.FilesDir(r.Name), Expected: true})
 	}
 	if transcript.Size(span.Path) <= span.Through {
 		return "", fmt.Errorf("the transcript with the reply to %s's turn %d is no longer there (%s)", r.Name, turn.ID, turn.Reply.Path)

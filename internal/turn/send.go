@@ -48,19 +48,20 @@ func (s *sending) send(ctx context.Context) (Result, error) {
 	if err != nil {
 		return "", err
 	}
-	text, err := m.asText(r.Shell)
-	if err != nil {
-		return "", err
-	}
-	s.parcel = parcel{text: text, Prompt: ledger.Prompt{By: m.By, Start: ledger.Start(text), Command: m.Command, Force: m.Force, Sender: m.Sender}}
 	p, err := s.looker.Providers.Get(ctx, r.Settings.Provider)
 	if err != nil {
 		return "", err
 	}
-	if err := m.suits(p.Spec, s.name); err != nil {
+	text, err := m.asText(p.Spec)
+	if err != nil {
 		return "", err
 	}
-	if !p.HasRules() {
+	s.parcel = parcel{text: text, Prompt: ledger.Prompt{By: m.By, Start: ledger.Start(text), Command: m.Command, Force: m.Force, Sender: m.Sender}}
+	showsState := p.HasRules() || r.Run.Said.State != ""
+	if err := m.suits(p.Spec, showsState, s.name); err != nil {
+		return "", err
+	}
+	if !showsState {
 		return s.typeOnly(ctx, p.Spec.Name)
 	}
 	look, err := s.looker.Follow(ctx, s.name, state.Watch{Screen: m.Timing == Interrupt}, func(look *state.Look) (bool, error) { return true, m.refusal(look) })

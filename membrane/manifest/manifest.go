@@ -27,6 +27,8 @@ func Parse(name string, data []byte) (membrane.Base, error) {
 		return membrane.Base{}, reword(err)
 	case decoder.Decode(&rest) == nil && rest.Content[0].Tag != "!!null":
 		return membrane.Base{}, fmt.Errorf("line %d: a second document starts here, and a file holds one", rest.Line)
+	case len(spec.Can) > 0:
+		return membrane.Base{}, errors.New("can: is for a plugin's code; a manifest has status and transcript")
 	case spec.Name != name:
 		return membrane.Base{}, fmt.Errorf("name: %q differs from the file's name, %q", spec.Name, name)
 	}

@@ -17,6 +17,7 @@ var spec = membrane.Spec{
 	Binary:      "agy",
 	InstallDirs: []string{".local/bin"},
 	Install:     "see https://antigravity.google for the Antigravity CLI",
+	Can:         []membrane.Ability{membrane.CanObserve},
 	Args: membrane.Args{
 		Resume: []string{"--conversation", "{id}"},
 		Model:  []string{"--model", "{model}"},

@@ -2,8 +2,6 @@
 package claude
 
 import (
-	"encoding/json"
-	"fmt"
 	"slices"
 
 	"github.com/spawn/spawn/membrane"
@@ -25,20 +23,34 @@ const (
 	notLoggedIn   = "Not logged in; attach, and run /login"
 )
 
+const runsHook = `[{"hooks":[{"type":"command","command":{hook:json}}]}]`
+
 var spec = membrane.Spec{
 	Name:        "claude",
 	Binary:      "claude",
 	InstallDirs: []string{".local/bin", ".claude/local"},
 	Install:     "npm install -g @anthropic-ai/claude-code",
+	Can:         []membrane.Ability{membrane.CanRead},
 	Args: membrane.Args{
 		New:            []string{"--session-id", "{id}"},
 		Resume:         []string{"--resume", "{id}"},
 		Name:           []string{"--name", "{name}"},
 		Model:          []string{"--model", "{model}"},
+		Effort:         []string{"--effort", "{effort}"},
 		Starter:        []string{"--append-system-prompt", "{starter}"},
 		StarterChanged: []string{"--system-prompt-snapshot", "off"},
+		Hooked:         []string{"--plugin-dir", "{files}"},
 		Prompt:         []string{"--", "{prompt}"},
 	},
+	// The hook is loaded as a plugin, which merges with the user's own settings and writes none.
+	// The status file goes when claude does, so only a hook can follow /clear through a crash.
+	Files: map[string]string{
+		".claude-plugin/plugin.json": `{"name":"spawn"}`,
+		"hooks/hooks.json":           `{"hooks":{"SessionStart":` + runsHook + `,"UserPromptSubmit":` + runsHook + `}}`,
+	},
+	Hook: membrane.HookFields{Ignore: "agent_id"},
+	// claude keeps it from the end of its start-up dialogs.
+	Status: membrane.StatusFile{File: "sessions/{pid}.json", Status: "status", Detail: "waitingFor", Conversation: "sessionId", Started: "startedAt"},
 	Modes: map[membrane.Mode][]string{
 		membrane.Ask:   {"--permission-mode", "manual"},
 		membrane.NoAsk: {"--dangerously-skip-permissions"},
@@ -110,8 +122,7 @@ var spec = membrane.Spec{
 	},
 }
 
-// Claude adds to the base: hooks that report the conversation, its status file,
-// its transcripts, and the relaunch in Windows Terminal.
+// Claude adds to the base: its transcripts, and the relaunch in Windows Terminal.
 type Claude struct{ membrane.Base }
 
 // New returns the membrane.
@@ -120,21 +131,4 @@ func New() Claude { return Claude{membrane.Base{Spec: spec}} }
 // PreLaunch leaves a legacy Windows console, where Enter types an "m".
 func (c Claude) PreLaunch(s membrane.Situation) (membrane.Route, error) {
 	return c.PreferWindowsTerminal(s)
-}
-
-// Plan loads the hook as a plugin, which merges with the user's own settings and writes none.
-// The status file goes when claude does, so only a hook can follow /clear through a crash.
-func (c Claude) Plan(r membrane.Request) (membrane.Plan, error) {
-	if r.Hook == "" {
-		return c.Base.Plan(r)
-	}
-	r.Args = slices.Concat([]string{"--plugin-dir", r.FilesDir}, r.Args)
-	plan, err := c.Base.Plan(r)
-	command, _ := json.Marshal(r.Hook)
-	plan.Files = map[string]string{
-		".claude-plugin/plugin.json": `{"name":"spawn"}`,
-		"hooks/hooks.json": fmt.Sprintf(`{"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":%s}]}],`+
-			`"UserPromptSubmit":[{"hooks":[{"type":"command","command":%[1]s}]}]}}`, command),
-	}
-	return plan, err
 }

@@ -3,10 +3,8 @@ package codex
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/spawn/spawn/membrane"
@@ -25,14 +23,22 @@ var spec = membrane.Spec{
 	Name:    "codex",
 	Binary:  "codex",
 	Install: "npm install -g @openai/codex",
+	Can:     []membrane.Ability{membrane.CanRead, membrane.CanObserve},
 	Args: membrane.Args{
 		// Without -C, a thread from another folder opens a dialog.
 		Resume: []string{"resume", "{id}", "-C", "{dir}"},
 		// The shared daemon would give tool calls its first launcher's environment, and outlive the pane.
-		Always:  []string{"--no-daemon"},
-		Model:   []string{"-m", "{model}"},
-		Starter: []string{"-c", "developer_instructions={starter}"},
-		Prompt:  []string{"--", "{prompt}"},
+		Always: []string{"--no-daemon"},
+		Model:  []string{"-m", "{model}"},
+		// -c reads a value as TOML.
+		Effort:  []string{"-c", "model_reasoning_effort={effort:json}"},
+		Starter: []string{"-c", "developer_instructions={starter:json}"},
+		// The title shows its state and thread, and the hook names the thread at each prompt.
+		Hooked: []string{
+			"-c", `tui.terminal_title=["run-state","thread-id","activity"]`,
+			"-c", `hooks.UserPromptSubmit=[{hooks=[{type="command",command={hook:json}}]}]`,
+		},
+		Prompt: []string{"--", "{prompt}"},
 	},
 	Modes: map[membrane.Mode][]string{
 		membrane.Ask:   {"-a", "on-request"},
@@ -64,6 +70,7 @@ var spec = membrane.Spec{
 		"CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_TOOL_CALL_ID", "CODEX_CI", "CODEX_VERSION",
 		"CODEX_PERMISSION_PROFILE", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED",
 	},
+	Hook:       membrane.HookFields{Ignore: "agent_id"},
 	Daemon:     membrane.Daemon{Args: [][]string{{"--managed-daemon"}, {"app-server", "daemon"}}},
 	Companions: []string{"NO_COLOR=1", "PAGER=cat"},
 	Store:      membrane.Store{Env: "CODEX_HOME", Home: ".codex", Transcript: "sessions/*/*/*/rollout-*-{id}.jsonl", Portable: true, InTitle: true},
@@ -93,46 +100,29 @@ var spec = membrane.Spec{
 	},
 }
 
-// Codex adds to the base: a title and a hook that name the thread, and its transcripts.
+// Codex adds to the base: the thread that its title names, and its transcripts.
 type Codex struct{ membrane.Base }
 
 // New returns the membrane.
 func New() Codex { return Codex{membrane.Base{Spec: spec}} }
 
-// Plan writes its overrides as TOML, which is how -c reads a value.
+// Plan adds what depends on more than one setting, and the hash without which codex would not run the hook.
 func (c Codex) Plan(r membrane.Request) (membrane.Plan, error) {
 	if !utf8.ValidString(r.Starter) {
 		return membrane.Plan{}, fmt.Errorf("%w: codex takes a starter prompt only in UTF-8", membrane.ErrSetting)
-	}
-	if r.Starter != "" {
-		r.Starter = quote(r.Starter)
 	}
 	if r.Mode == membrane.NoAsk && r.Sandbox != "" {
 		// The bypass flag would drop the sandbox that the user has asked for.
 		r.Mode, r.Args = "", slices.Concat([]string{"-a", "never"}, r.Args)
 	}
 	if r.Hook != "" {
-		r.Args = slices.Concat(reporting(r.Hook), r.Args)
+		r.Args = slices.Concat(trusting(r.Hook), r.Args)
 	}
 	return c.Base.Plan(r)
 }
 
-// reporting makes codex show its state and thread in the title, and name the thread at each
-// prompt. It runs a hook only if it has been given the hash of the hook's canonical form.
-func reporting(hook string) []string {
-	canonical := `{"event_name":"user_prompt_submit","hooks":[{"async":false,"command":` + quote(hook) + `,"timeout":600,"type":"command"}]}`
-	return []string{
-		"-c", `tui.terminal_title=["run-state","thread-id","activity"]`,
-		"-c", `hooks.UserPromptSubmit=[{hooks=[{type="command",command=` + quote(hook) + `}]}]`,
-		"-c", fmt.Sprintf(`hooks.state={"/<session-flags>/config.toml:user_prompt_submit:0:0"={trusted_hash="sha256:%x"}}`, sha256.Sum256([]byte(canonical))),
-	}
-}
-
-// quote returns a string that is both JSON and TOML.
-func quote(s string) string {
-	var quoted strings.Builder
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(s) // a string always encodes
-	return strings.ReplaceAll(strings.TrimSuffix(quoted.String(), "\n"), "\x7f", `\u007f`)
+// trusting gives codex the hash of the hook's canonical form.
+func trusting(hook string) []string {
+	canonical := `{"event_name":"user_prompt_submit","hooks":[{"async":false,"command":` + membrane.QuoteJSON(hook) + `,"timeout":600,"type":"command"}]}`
+	return []string{"-c", fmt.Sprintf(`hooks.state={"/<session-flags>/config.toml:user_prompt_submit:0:0"={trusted_hash="sha256:%x"}}`, sha256.Sum256([]byte(canonical)))}
 }

@@ -14,10 +14,12 @@ var spec = membrane.Spec{
 	Binary:      "grok",
 	InstallDirs: []string{".local/bin", ".grok/bin"},
 	Install:     "npm install -g @xai-official/grok",
+	Can:         []membrane.Ability{membrane.CanRead, membrane.CanObserve},
 	Args: membrane.Args{
 		New:    []string{"--session-id", "{id}"},
 		Resume: []string{"--resume", "{id}"},
 		Model:  []string{"-m", "{model}"},
+		Effort: []string{"--reasoning-effort", "{effort}"},
 		// --system-prompt-override would drop grok's own prompt.
 		Starter: []string{"--rules={starter}"},
 		Prompt:  []string{"--", "{prompt}"},

@@ -21,6 +21,8 @@ no_ask:
   - {flags: [--skip-trust], env: [GEMINI_CLI_TRUST_WORKSPACE]}
 billing: [GEMINI_API_KEY, GOOGLE_API_KEY, GOOGLE_GEMINI_BASE_URL, GOOGLE_GENAI_USE_VERTEXAI]
 store:
+  env: GEMINI_CLI_HOME
+  under: .gemini
   home: .gemini
   transcript: "tmp/*/chats/session-*-{id8}.jsonl"
   elsewhere: ["../.cache/.gemini/tmp/*/chats/session-*-{id8}.jsonl"] # under macOS's sandbox
