@@ -28,6 +28,11 @@ type entry struct {
 			Output int64 `json:"output_tokens"`
 		}
 		RateLimits struct{ Primary, Secondary window } `json:"rate_limits"`
+
+		Content []struct{ Text string }
+		Parts   struct {
+			Kinds []string `json:"content_item_kinds"` // one for each of Content
+		} `json:"internal_chat_message_metadata_passthrough"`
 	}
 }
 
@@ -77,6 +82,8 @@ func (r rollout) events(e entry, earlier membrane.Earlier) []membrane.Event {
 		return []membrane.Event{{Kind: membrane.Spent, ID: p.ResponseID, Usage: usage}}
 	case p.Type == "task_started":
 		return []membrane.Event{{Kind: membrane.Began}}
+	case e.typed() != "":
+		return []membrane.Event{{Kind: membrane.Prompted, Text: e.typed()}}
 	case p.Type == "item_completed":
 		return r.itemEvents(p.Item, earlier)
 	case e.isToolCall():
@@ -93,13 +100,35 @@ func (r rollout) events(e entry, earlier membrane.Earlier) []membrane.Event {
 
 func (e entry) isToolCall() bool { return strings.HasSuffix(e.Payload.Type, "_call") }
 
+// typed returns the user's words in a message to the model. codex writes that before the UserMessage,
+// and resumes with it even if it died between the two.
+func (e entry) typed() (text string) {
+	kinds := e.Payload.Parts.Kinds
+	for i, part := range e.Payload.Content {
+		if e.Type == "response_item" && i < len(kinds) && kinds[i] == "user.text" {
+			text += part.Text
+		}
+	}
+	return text
+}
+
+// followsTyped reports that a UserMessage has been read already, as a message to the model.
+func followsTyped(earlier membrane.Earlier) bool {
+	for e := range turnSoFar(earlier) {
+		if e.typed() != "" || e.Payload.Item.Type == "UserMessage" {
+			return e.typed() != ""
+		}
+	}
+	return false
+}
+
 func (r rollout) itemEvents(i item, earlier membrane.Earlier) []membrane.Event {
 	var said string
 	for _, part := range i.Content {
 		said += part.Text
 	}
 	switch {
-	case i.Type == "UserMessage":
+	case i.Type == "UserMessage" && !followsTyped(earlier):
 		return []membrane.Event{{Kind: membrane.Prompted, Text: said}}
 	case i.Type == "AgentMessage" && followsBrokenResponse(earlier):
 		return []membrane.Event{{Kind: membrane.Retried}, {Kind: membrane.Replied, Text: said + "\n\n"}}
