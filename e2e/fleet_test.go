@@ -12,11 +12,14 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/spawn/spawn/internal/agent"
+	"github.com/spawn/spawn/internal/journal"
 	"github.com/spawn/spawn/internal/testbed"
+	"github.com/spawn/spawn/internal/testbed/mockmodel"
 	"github.com/spawn/spawn/membrane"
 )
 
@@ -62,8 +65,8 @@ func (n *network) listen(aliases ...string) net.Listener {
 func (n *network) host(aliases ...string) (*testbed.World, *atomic.Int32) {
 	w, sshd := testbed.New(n.TB).StandIns(), testbed.Need(n.TB, "/usr/sbin/sshd")
 	config := w.Write(w.Path("sshd_config"), fmt.Sprintf(
-		"HostKey %s\nAuthorizedKeysFile %s\nStrictModes no\nUsePAM no\nPermitUserRC no\nPasswordAuthentication no\nSetEnv %s\n",
-		n.Path("host"), n.Path("user.pub"), strings.Join(w.With("TERM", "GORACE", "SHELL").Environ(), " ")))
+		"HostKey %s\nAuthorizedKeysFile %s\nStrictModes no\nUsePAM no\nPermitUserRC no\nPasswordAuthentication no\n%s",
+		n.Path("host"), n.Path("user.pub"), setEnv(w)))
 	listener, connections := n.listen(aliases...), new(atomic.Int32)
 	go func() {
 		for {
@@ -82,6 +85,11 @@ func (n *network) host(aliases ...string) (*testbed.World, *atomic.Int32) {
 		}
 	}()
 	return w, connections
+}
+
+// setEnv is the line of sshd_config that gives a session the World's environment.
+func setEnv(w *testbed.World) string {
+	return "SetEnv " + strings.Join(w.With("TERM", "GORACE", "SHELL").Environ(), " ") + "\n"
 }
 
 func TestCommandsRunOnAnotherHost(t *testing.T) {
@@ -118,6 +126,86 @@ func TestCommandsRunOnAnotherHost(t *testing.T) {
 		n.Spawn("ls", "--host", host).Exits(2, "not a host")
 		n.Spawn("read", "lab", "--host", host).Exits(2, "not a host")
 	}
+}
+
+// farClaude is a host with the real claude's setup in every ssh session, as a login's profile would give it.
+func (n *network) farClaude() lab {
+	w, _ := n.host("far")
+	far := newLab(w, "claude")
+	far.Write(far.Config("cells", "lab.yaml"), fmt.Sprintf("provider: claude\nmode: ask\nauth: inherit\ncwd: %s\n", far.Dir))
+	config := far.Path("sshd_config")
+	settings, _, _ := strings.Cut(far.Read(config), "SetEnv")
+	far.Write(config, settings+setEnv(far.World))
+	return far
+}
+
+func TestPromptsAreQueuedOnAnotherHostInTheCallersName(t *testing.T) {
+	n := newNetwork(t)
+	far := n.farClaude()
+	far.start("lab")
+	far.Launch("other", "-p", "standin")
+	n.Launch("lead", "-p", "standin")
+	far.holdTurn("mock:hold")
+	n.Spawn("send", "lab", "from a script", "--host", "far").OK("queued")
+	n.Person("send", "lab", "from a person", "--host", "far").OK("queued")
+	n.Spawn("send", "lead", "run spawn send lab 'from an agent' --host far; echo $? >code").OK()
+	testbed.Equal(t, "the agent's exit code", n.Await("code"), "0\n")
+	n.Spawn("send", "lab", "unwanted", "--host", "far").OK("queued")
+	n.Spawn("queue", "lab", "--host", "far").OK("from a script", "from a person", "from an agent", "unwanted")
+	testbed.Omits(t, n.Spawn("queue", "lab", "--drop", "5", "--host", "far").OK().Stdout, "unwanted")
+	n.Spawn("wait", "lab", "other", "--any", "--host", "far").OK("other is idle")
+	n.Spawn("wait", "lab", "other", "--timeout", "1s", "--host", "far").Exits(124, "lab")
+
+	far.model.Release()
+	far.awaitHeard("from an agent")
+	both := testbed.Decode[[]agent.Status](n.Spawn("wait", "lab", "other", "--json", "--host", "far").OK())
+	testbed.Equal(t, "agents", []string{both[0].Name, both[0].Host, both[1].Name, both[1].Host}, []string{"lab", "far", "other", "far"})
+	testbed.Equal(t, "prompts", far.heard(), []string{"mock:hold", "from a script", "from a person", "from an agent"})
+	testbed.Equal(t, "turns", n.Spawn("read", "lab", "--turns", "2", "--host", "far").OK().Stdout,
+		fmt.Sprintf("> from a person\n\n%s\n\n> from an agent\n\n%s\n", mockmodel.Reply("from a person"), mockmodel.Reply("from an agent")))
+
+	n.Write(n.Config("config.yaml"), "hosts: [far]\n")
+	var senders []string
+	for _, e := range n.Log("lab", "--all-hosts", "--timeout", "30s") {
+		if e.Kind == journal.Prompted {
+			senders = append(senders, fmt.Sprint(e.Host, " ", e.By))
+		}
+	}
+	testbed.Equal(t, "senders", senders, []string{"far script", "far script", "far person", "far agent:lead"})
+}
+
+func TestKillingASenderWithdrawsItsPromptFromAnotherHost(t *testing.T) {
+	n := newNetwork(t)
+	far := n.farClaude()
+	far.start("lab")
+	far.holdTurn("mock:hold")
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL} {
+		sender := n.Command("spawn", "send", "lab", "given up", "--wait", "--host", "far")
+		testbed.Must(t, sender.Start())
+		testbed.Eventually(t, "its place in the queue", func() bool { return far.Status("lab").Queued == 1 })
+		testbed.Must(t, sender.Process.Signal(signal))
+		_ = sender.Wait() // it fails, by that signal
+		testbed.Eventually(t, "the prompt to go once its sender is "+signal.String(), func() bool { return far.Status("lab").Queued == 0 })
+	}
+	far.model.Release()
+	testbed.Equal(t, "prompts", far.ask("lab", "next"), []string{"mock:hold", "next"})
+	testbed.Equal(t, "fates", far.Fates("lab"), []string{"2 dropped", "3 dropped", "4 dropped", "1 done", "5 done"})
+}
+
+func TestRunOnAnotherHostLeavesNothingThere(t *testing.T) {
+	n := newNetwork(t)
+	far := n.farClaude()
+	testbed.Equal(t, "reply", n.Feeding("hello").Spawn("run", "--host", "far", "--prompt", "-", "lab").OK().Stdout, mockmodel.Reply("hello")+"\n")
+	n.Spawn("run", "lab", "--host", "far", "--prompt", "mock:fail").Exits(1, "mock failure")
+	n.Spawn("run", "lab", "--host", "far", "--prompt", "mock:hold", "--timeout", "3s").Exits(124)
+	testbed.Equal(t, "what is left", len(far.List())+len(far.Sessions()), 0)
+
+	run := n.Command("spawn", "run", "lab", "--host", "far", "--prompt", "mock:hold until Ctrl-C")
+	testbed.Must(t, run.Start())
+	far.awaitHeard("mock:hold until Ctrl-C")
+	testbed.Must(t, run.Process.Signal(os.Interrupt))
+	_ = run.Wait() // it fails, by that signal
+	testbed.Eventually(t, "nothing to be left", func() bool { return len(far.List())+len(far.Sessions()) == 0 })
 }
 
 func TestAHostGivesAScriptOrAnAgentNoApproval(t *testing.T) {

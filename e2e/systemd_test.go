@@ -71,6 +71,13 @@ func install(w *testbed.World, name, cell string) agent.Status {
 	return testbed.Decode[agent.Status](w.Spawn("service", "install", name, "--json").OK())
 }
 
+// installClaude installs the unit of the agent lab, with the mock model's key in its own file.
+func (l lab) installClaude() agent.Status {
+	l.TB.Helper()
+	l.Write(l.Config("env", "lab.env"), fmt.Sprintf("ANTHROPIC_API_KEY=%s\nANTHROPIC_BASE_URL=%s\n", key, l.Env["ANTHROPIC_BASE_URL"]))
+	return install(l.World, "lab", "provider: claude\nmode: ask\nauth: inherit")
+}
+
 func stoppingOneSparesTheRest(w *testbed.World, userFirst bool) {
 	if userFirst {
 		w.Tmux("new-session", "-d", "-s", "mine")
@@ -101,8 +108,7 @@ func TestStoppingAUnitSparesTheUsersServer(t *testing.T) {
 func TestUnitBringsClaudeBackInItsConversation(t *testing.T) {
 	managed(t, func(w *testbed.World) {
 		l := newLab(w, "claude")
-		l.Write(l.Config("env", "lab.env"), fmt.Sprintf("ANTHROPIC_API_KEY=%s\nANTHROPIC_BASE_URL=%s\n", key, l.Env["ANTHROPIC_BASE_URL"]))
-		pid := install(w, "lab", "provider: claude\nmode: ask\nauth: inherit").PID
+		pid := l.installClaude().PID
 		testbed.Omits(t, w.Files(filepath.Join(w.Home, ".config", "systemd")), key)
 		want := []string{"first"}
 		l.ask("lab", "first")

@@ -27,9 +27,9 @@ func TestAHostOnAnotherProtocolIsRefused(t *testing.T) {
 func expectProtocolRefusal(n *network, far *testbed.World) {
 	n.TB.Helper()
 	const refusal = "another version of the protocol"
-	far.Launch("lab", "-p", "standin")
+	far.Launch("lab", "-p", "claude") // the stand-in's manifest has keys that the release lacks
 	n.Spawn("ls", "--host", "far", "--timeout", "30s").Exits(1, refusal)
 	n.Spawn("read", "lab", "--host", "far").Exits(1, refusal)
-	n.Spawn("-d", "-n", "second", "-p", "standin", "--host", "far").Exits(1, refusal)
+	n.Spawn("-d", "-n", "second", "-p", "claude", "--host", "far").Exits(1, refusal)
 	testbed.Equal(n.TB, "sessions on the host", far.Sessions(), []string{"lab"})
 }

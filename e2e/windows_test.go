@@ -11,7 +11,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spawn/spawn/internal/journal"
 	"github.com/spawn/spawn/internal/testbed"
+	"github.com/spawn/spawn/internal/watcher"
 )
 
 // windows is a Wine prefix with the real Windows binary, and stand-ins on its PATH.
@@ -86,6 +88,7 @@ func TestWindows(t *testing.T) {
 	testbed.Must(t, host.Command(filepath.Join(testbed.Root(), "e2e", "wine-prefix.sh")).Run())
 	for name, test := range map[string]func(*testing.T, windows){
 		"relaunch": relaunchInWindowsTerminal, "shims": relaunchThroughShims, "in place": runInPlace, "psmux": driveThroughPsmux, "the rest": recordsApprovalAndPlugins,
+		"queue": deliverAfterTheSenderHasExited,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, newWindows(t, host.Path("prefix"))) })
 	}
@@ -180,6 +183,36 @@ func driveThroughPsmux(t *testing.T, w windows) {
 	w.spawn("wait", "quest-two", "--for", "exited", "--timeout", "30s").OK("code 4")
 	w.spawn("read", "quest-two").OK("standin leaves with 4")
 	testbed.Eventually(t, "the sessions to go", func() bool { return !strings.Contains(w.Files(w.Path("psmux")), ".port") })
+}
+
+func deliverAfterTheSenderHasExited(t *testing.T, w windows) {
+	w.install("psmux.exe", "internal/testbed/psmux")
+	w.install("standin.exe", standIn)
+	w.World = w.With("PSMUX_DATA_DIR=" + dos(w.Path("psmux")))
+	w.spawn("-n", "lab", "-p", "standin").OK()
+	w.spawn("send", "lab", "work 10s").OK("submitted")
+	w.spawn("send", "lab", "afterwards").OK("queued")
+	testbed.Equal(t, "watchers", w.watchers(), 1)
+	testbed.Omits(t, w.Files(w.Path("reports")), "afterwards")
+
+	testbed.Eventually(t, "the watcher to exit", func() bool { return w.watchers() == 0 })
+	testbed.Contains(t, w.Files(w.Path("reports")), "\nwork 10s\x00afterwards\x00")
+	var events []string
+	for _, e := range journal.Decode([]byte(w.spawn("log", "lab", "--json").OK().Stdout)) {
+		events = append(events, string(e.Kind))
+	}
+	testbed.Equal(t, "events", strings.Join(events, " "), "launched prompted queued done prompted done")
+}
+
+// watchers counts this test's among Linux's processes, since the pid on record is Wine's own.
+func (w windows) watchers() (count int) {
+	commands, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+	for _, command := range commands {
+		if strings.Contains(readFile(command), strings.Join([]string{watcher.Verb, watcher.ServeStep, w.Env["SPAWN_STATE_DIR"]}, "\x00")) {
+			count++
+		}
+	}
+	return count
 }
 
 func recordsApprovalAndPlugins(t *testing.T, w windows) {
