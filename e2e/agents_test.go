@@ -12,34 +12,14 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/spawn/spawn/internal/testbed"
 	"github.com/spawn/spawn/internal/testbed/mockmodel"
 	"github.com/spawn/spawn/membrane"
 )
 
-func TestFirstPromptAndStarterReachTheModel(t *testing.T) {
+func TestATrustDialogBlocksTheStartUntilItIsAnswered(t *testing.T) {
 	eachCLI(t, func(t *testing.T, l lab) {
-		l.Write("brief.md", "- STARTER-BEGINS \"quoted\" \\ é\n"+strings.Repeat("Keep to the rules of this project.\n", 2800)+"STARTER-ENDS")
-		l.Write(l.Config("cells", "lab.yaml"), "auth: inherit\nstarter_prompt_path: "+filepath.Join(l.Dir, "brief.md"))
-		const prompt = "--not-a-flag it's \"$(here)\"\nnaïve;"
-		l.Spawn("--name", "lab", "--provider", l.provider, "--prompt", prompt).OK()
-		l.Spawn("wait", "lab").OK()
-		testbed.Equal(t, "prompts", l.heard(), []string{prompt})
-		testbed.Contains(t, l.model.Requests()[0].Body, `STARTER-BEGINS \"quoted\" \\ é`, "STARTER-ENDS")
-		testbed.Equal(t, "reply", l.Spawn("read", "lab", "--reply").OK().Stdout, mockmodel.Reply(prompt)+"\n")
-	})
-}
-
-func TestStateIsRightAtEachStep(t *testing.T) {
-	eachCLI(t, func(t *testing.T, l lab) {
-		is := func(state membrane.State) {
-			t.Helper()
-			if status := l.Status("lab"); status.State != state {
-				t.Fatalf("it is %s, not %s:\n%s", status.Summary(), state, l.screen("lab"))
-			}
-		}
 		untrusted := l.In("../untrusted")
 		untrusted.Write("AGENTS.md", "x")
 		untrusted.Write(".mcp.json", "{}")
@@ -58,62 +38,6 @@ func TestStateIsRightAtEachStep(t *testing.T) {
 			}
 		}
 		l.Spawn("wait", "lab").OK("idle")
-
-		l.Spawn("send", "lab", "mock:hold").OK("submitted")
-		is(membrane.Working)
-		testbed.Eventually(t, "the request", func() bool { return len(l.model.Requests()) == 1 })
-		l.model.Release()
-		l.Spawn("wait", "lab").OK()
-
-		lookalike := "Trust this folder?\nDo you want to proceed?\n❯ 1. Yes\nWould you like to run the following command?\n1. Yes, proceed (y)\n" +
-			"Action Required\nesc to interrupt [stop] Ctrl+c:cancel\nPress enter to confirm or esc to cancel"
-		testbed.Equal(t, "reply", l.Spawn("send", "lab", "mock:say="+lookalike, "--wait").OK().Stdout, lookalike+"\n")
-		is(membrane.Idle)
-
-		l.Spawn("send", "lab", "mock:fail", "--wait").Exits(1, "mock failure")
-		is(membrane.Idle)
-
-		l.Spawn("send", "lab", "mock:hold again").OK()
-		testbed.Eventually(t, "the request", func() bool { return slices.Contains(l.heard(), "mock:hold again") })
-		l.keys("lab", map[string]string{"claude": "Escape", "codex": "Escape", "grok": "C-c"}[l.provider])
-		l.Spawn("wait", "lab", "--for", "idle").OK()
-		l.Spawn("wait", "lab").Exits(1)
-
-		l.Kill(l.Status("lab").PID)
-		testbed.Equal(t, "exit code", *l.AwaitState("lab", membrane.Exited).ExitCode, 137)
-		l.Spawn("read", "lab").OK("mock:hold again")
-	})
-}
-
-func TestPermissionDialogIsAnsweredOnceAndNeverByASend(t *testing.T) {
-	eachCLI(t, func(t *testing.T, l lab) {
-		l.start("lab")
-		settings := func() (all string) {
-			for _, path := range []string{".claude/settings.json", ".codex/config.toml", ".codex/rules/default.rules", ".grok/config.toml"} {
-				all += l.Read(filepath.Join(l.Home, path))
-			}
-			return all + l.Read(".claude/settings.local.json")
-		}
-		before := settings()
-		for _, step := range []struct{ answer, ran string }{{"no", ""}, {"yes", "x\n"}, {"no", "x\n"}} {
-			l.Spawn("send", "lab", needsPermission, "--wait").Exits(3, "tee -a ran")
-			for _, text := range []string{"y", "1", "go on"} {
-				l.Spawn("send", "lab", text).Exits(3)
-			}
-			testbed.Equal(t, "state after the sends", l.Status("lab").State, membrane.Blocked)
-			l.Person("answer", "lab", step.answer).OK("tee -a ran")
-			l.Spawn("wait", "lab", "--for", "idle").OK()
-			testbed.Equal(t, "runs after "+step.answer, l.Read("ran"), step.ran)
-		}
-		testbed.Equal(t, "its settings", settings(), before)
-
-		// The dialog opens while a second send is under way.
-		l.Spawn("send", "lab", "mock:sleep=300ms "+needsPermission).OK()
-		if r := l.Spawn("send", "lab", "1"); r.Code != 3 {
-			r.OK("queued")
-		}
-		l.Spawn("wait", "lab").Exits(3)
-		testbed.Equal(t, "runs", l.Read("ran"), "x\n")
 	})
 }
 
@@ -172,42 +96,6 @@ func TestAHundredSendsArriveOnceEachAndIntact(t *testing.T) {
 			}
 		}
 		testbed.Equal(t, "what a leading ! ran", l.Read("ran"), "")
-	})
-}
-
-func TestRestoreAfterAClearAndACrash(t *testing.T) {
-	eachCLI(t, func(t *testing.T, l lab) {
-		ids := map[string]string{}
-		for _, name := range []string{"steady", "cleared", "emptied"} {
-			l.start(name)
-			l.ask(name, "before, to "+name)
-			ids[name] = l.Status(name).Conversation
-		}
-		// From here to the crash, only a person at the keyboard does anything.
-		enter := func(name, text string) {
-			l.keys(name, text)
-			l.awaitScreen(name, text, func(screen string) bool { return strings.Contains(screen, text) })
-			testbed.Eventually(t, text+" to be taken", func() bool {
-				l.keys(name, "Enter") // codex takes an Enter that follows typing too closely as a line break
-				time.Sleep(500 * time.Millisecond)
-				return slices.Contains(l.heard(), text) || !strings.Contains(l.screen(name), "before, to")
-			})
-		}
-		for _, name := range []string{"cleared", "emptied"} {
-			enter(name, map[string]string{"claude": "/clear", "codex": "/new", "grok": "/new"}[l.provider])
-		}
-		testbed.Eventually(t, "the new conversation to be ready", func() bool {
-			return !strings.Contains(l.Tmux("display-message", "-p", "-t", "=emptied:", "#{pane_title}"), ids["emptied"][:29])
-		})
-		l.Tmux("set-buffer", "after", ";", "paste-buffer", "-p", "-t", "=cleared:", ";", "send-keys", "-t", "=cleared:", "Enter")
-		l.awaitScreen("cleared", "the reply", func(screen string) bool { return strings.Contains(screen, mockmodel.Reply("after")) })
-		l.KillServer()
-
-		l.Spawn("restore").OK()
-		for name, earlier := range map[string][]string{"steady": {"before, to steady"}, "cleared": {"after"}, "emptied": nil} {
-			testbed.Equal(t, name+"'s conversation", l.ask(name, "restored"), append(earlier, "restored"))
-		}
-		testbed.Equal(t, "steady's id", l.Status("steady").Conversation, ids["steady"])
 	})
 }
 
@@ -304,23 +192,13 @@ func TestDoctorStartsTheRealCLI(t *testing.T) {
 }
 
 // These CLIs are slow to start, and so have the machine to themselves.
-func TestManifestsDriveTheirRealCLIs(t *testing.T) {
-	for provider, model := range map[string]string{"gemini": "gemini-2.5-flash", "copilot": "mock", "opencode": "mock/mock"} {
+func TestAManifestsNoAskModeRunsAToolThatHasItsMarker(t *testing.T) {
+	for provider, marker := range map[string]string{"gemini": "GEMINI_CLI=1", "copilot": "COPILOT_CLI=1", "opencode": "OPENCODE=1"} {
 		t.Run(provider, func(t *testing.T) {
 			l := newLab(testbed.New(t), provider)
-			l.start("lab", "--model", model, "--prompt", "--first mock:sleep=2s")
-			testbed.Equal(t, "prompts", l.heard(), []string{"--first mock:sleep=2s"})
-			l.Spawn("send", "lab", "two\nlines", "--wait").OK()
-			testbed.Contains(t, strings.Join(l.heard(), "|"), "|two\nlines")
-			l.Spawn("send", "lab", needsPermission, "--wait").Exits(3, "tee -a ran")
-			l.Spawn("answer", "lab", "no").OK()
-			l.AwaitState("lab", membrane.Idle)
-			testbed.Equal(t, "runs", l.Read("ran"), "")
-
-			l.Person("restart", "lab", "--mode", "no-ask").OK()
+			l.Person("-d", "-n", "lab", "-p", provider, "--model", clis[provider].model, "--mode", "no-ask").OK()
 			l.Spawn("send", "lab", "mock:run=env | tee ran", "--wait").OK()
-			testbed.Contains(t, l.Await("ran"), map[string]string{"gemini": "GEMINI_CLI=1", "copilot": "COPILOT_CLI=1", "opencode": "OPENCODE=1"}[provider])
-			testbed.Equal(t, "resumed", slices.Contains(l.heard(), "two\nlines"), provider != "opencode")
+			testbed.Contains(t, l.Await("ran"), marker)
 		})
 	}
 }

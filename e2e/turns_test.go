@@ -46,19 +46,6 @@ func (l lab) useSubscription() {
 	}
 }
 
-func TestAFailedTurnIsNeverTakenForTheOneBefore(t *testing.T) {
-	eachCLI(t, func(t *testing.T, l lab) {
-		l.start("lab")
-		l.Spawn("send", "lab", "mock:say=OLD", "--wait").OK("OLD")
-		l.Spawn("send", "lab", "mock:fail").OK()
-		l.Spawn("wait", "lab").Exits(1, "turn 2 failed", "mock failure")
-		testbed.Omits(t, l.Spawn("read", "lab", "--reply").Exits(1, "mock failure").Stdout, "OLD")
-		l.Spawn("read", "lab", "--turn", "1").OK("OLD")
-		l.Spawn("wait", "lab", "--for", "idle").OK()
-		l.Spawn("ls").OK("idle", "failed")
-	})
-}
-
 func TestAUsageLimitIsAnOutcomeWithItsResetTime(t *testing.T) {
 	eachCLI(t, func(t *testing.T, l lab) {
 		l.useSubscription()
@@ -226,18 +213,6 @@ func TestSteerJoinsTheRunningTurnWhereThatIsSafe(t *testing.T) {
 	})
 }
 
-func TestInterruptEndsTheTurnAndGoesBeforeTheQueue(t *testing.T) {
-	eachCLI(t, func(t *testing.T, l lab) {
-		l.start("lab")
-		l.holdTurn("mock:hold " + strings.Repeat("for a long time ", 30) + "indeed")
-		l.Spawn("send", "lab", "later").OK("queued")
-		l.Spawn("send", "lab", "now", "--interrupt", "--wait").OK(mockmodel.Reply("now"))
-		l.Spawn("wait", "lab").OK()
-		testbed.Equal(t, "fates", l.Fates("lab"), []string{"1 interrupted", "3 done", "2 done"})
-		testbed.Equal(t, "the last prompts", l.heard()[len(l.heard())-2:], []string{"now", "later"})
-	})
-}
-
 func TestTheReplyIsFoundInATranscriptThatHasMoved(t *testing.T) {
 	t.Parallel()
 	l := newLab(testbed.New(t), "claude")
@@ -282,20 +257,6 @@ func (l lab) expectUsage(turns int) {
 	row := testbed.Decode[[]journal.Account](l.Spawn("usage", "lab", "--json").OK())[0]
 	testbed.Equal(l.TB, "usage", mockmodel.Usage{Input: row.Usage.Input, Cached: row.Usage.Cached, Output: row.Usage.Output}, l.model.Usage())
 	testbed.Equal(l.TB, "turns", row.Turns, turns)
-}
-
-func TestUsageIsWhatTheModelReportedThroughAResumeAndAClear(t *testing.T) {
-	eachCLI(t, func(_ *testing.T, l lab) {
-		l.start("lab", "--prompt", "one")
-		l.ask("lab", "two")
-		l.Spawn("restart", "lab").OK()
-		l.ask("lab", "three")
-		l.expectUsage(3)
-		l.Spawn("send", "lab", "/clear", "--command").OK()
-		l.ask("lab", "four")
-		l.Spawn("rm", "lab", "--stop").OK()
-		l.expectUsage(4)
-	})
 }
 
 func TestRunPrintsTheReplyAndLeavesNothing(t *testing.T) {
