@@ -25,7 +25,7 @@ func (b Base) Describe() Spec { return b.Spec }
 // Plan fills in the Spec's templates.
 func (b Base) Plan(r Request) (Plan, error) {
 	t := b.Spec.Args
-	if len(t.Starter) == 0 && len(t.Prompt) > 0 && r.Starter != "" {
+	if !b.takesStarter(r) && len(t.Prompt) > 0 && r.Starter != "" {
 		if !r.Resume {
 			r.Prompt = strings.TrimSuffix(r.Starter+"\n\n"+r.Prompt, "\n\n")
 		}
@@ -65,6 +65,11 @@ func (b Base) Plan(r Request) (Plan, error) {
 	return plan, nil
 }
 
+// takesStarter reports that the CLI has a channel for standing instructions. Only a named launch has files.
+func (b Base) takesStarter(r Request) bool {
+	return len(b.Spec.Args.Starter) > 0 || r.Hook != "" && b.Spec.StarterInFiles()
+}
+
 func (b Base) check(r Request) error {
 	s := b.Spec
 	_, hasMode := s.Modes[r.Mode]
@@ -81,7 +86,7 @@ func (b Base) check(r Request) error {
 		problem = "has no sandbox setting"
 	case r.Sandbox != "" && !hasSandbox:
 		problem = fmt.Sprintf("has no sandbox %q (it has %s)", r.Sandbox, strings.Join(slices.Sorted(maps.Keys(s.Sandboxes)), ", "))
-	case r.Starter != "" && len(s.Args.Starter) == 0:
+	case r.Starter != "" && !b.takesStarter(r):
 		problem = "takes no starter prompt"
 	case r.Prompt != "" && len(s.Args.Prompt) == 0:
 		problem = "takes no first prompt"

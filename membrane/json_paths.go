@@ -80,7 +80,7 @@ func compiled(source string) *regexp.Regexp {
 // Report is what a hook's payload says.
 type Report struct {
 	Conversation, Transcript string
-	Prompted                 bool
+	Prompted, Left           bool
 	Status, Detail           string
 }
 
@@ -97,6 +97,7 @@ func (f HookFields) Read(payload []byte) (Report, error) {
 		Conversation: textAt(record, cmp.Or(f.Conversation, "session_id")),
 		Transcript:   textAt(record, cmp.Or(f.Transcript, "transcript_path")),
 		Prompted:     textAt(record, cmp.Or(f.Prompt, "prompt")) != "",
+		Left:         textAt(record, f.Left) != "",
 		Status:       textAt(record, f.Status),
 		Detail:       textAt(record, f.Detail),
 	}, nil

@@ -30,6 +30,7 @@ type Spec struct {
 	// Env holds variables for a named launch.
 	Env []Variable `json:"env,omitempty" yaml:"env"`
 	// Files holds what a named launch needs on disk, by slash-separated path under {files}. Each is a template.
+	// One that has {starter} gives the standing instructions, in place of Args.Starter.
 	Files map[string]string `json:"files,omitempty" yaml:"files"`
 	// Modes gives the arguments for each mode that the CLI has.
 	Modes map[Mode][]string `json:"modes,omitempty" yaml:"modes"`
@@ -74,6 +75,16 @@ const (
 
 // Reads reports whether the membrane can read transcripts.
 func (s Spec) Reads() bool { return len(s.Transcript.Rules) > 0 || slices.Contains(s.Can, CanRead) }
+
+// StarterInFiles reports that one of the Files holds the standing instructions. Each launch writes it anew.
+func (s Spec) StarterInFiles() bool {
+	for _, template := range s.Files {
+		if strings.Contains(template, "{starter}") || strings.Contains(template, "{starter:json}") {
+			return true
+		}
+	}
+	return false
+}
 
 // Observes reports whether the membrane has a signal of the CLI's own to read.
 func (s Spec) Observes() bool { return s.Status.File != "" || slices.Contains(s.Can, CanObserve) }
@@ -122,6 +133,8 @@ const (
 	MergeJSON  Merge = "json"  // objects are merged, lists are joined, and in all else Value wins
 	MergeWords Merge = "words" // after a space
 	MergePaths Merge = "paths" // after the system's separator, as in PATH
+	// MergeNever is for a variable that has room for one value only. A named launch is refused while the user has another.
+	MergeNever Merge = "never"
 )
 
 // HookFields are JSON paths into a hook's payload. One that is empty has the default that its comment gives.
@@ -136,6 +149,8 @@ type HookFields struct {
 	Status string `json:"status,omitempty" yaml:"status"`
 	// Detail is the question that goes with it. It has no default.
 	Detail string `json:"detail,omitempty" yaml:"detail"`
+	// Left has a value when the agent has left its conversation, and the next has no id yet. It has no default.
+	Left string `json:"left,omitempty" yaml:"left"`
 	// Ignore has a value in a payload that is not about the agent itself, such as a sub-agent's. It has no default.
 	Ignore string `json:"ignore,omitempty" yaml:"ignore"`
 }
@@ -188,6 +203,8 @@ type Input struct {
 	Immediate bool `json:"immediate,omitempty" yaml:"immediate"`
 	// Signs says what to do with a prompt, a first one too, that starts with a character on which the CLI would act.
 	Signs map[string]Remedy `json:"signs,omitempty" yaml:"signs"`
+	// Reserved lists whole prompts on which the CLI would act, whatever space is around them, such as "exit". They are refused.
+	Reserved []string `json:"reserved,omitempty" yaml:"reserved"`
 	// Interrupt holds the keys, by tmux's names, that end a running turn. send --interrupt needs them.
 	Interrupt []string `json:"interrupt,omitempty" yaml:"interrupt"`
 	// Clear holds the keys that empty the box. spawn presses them only over text that it put there itself.
@@ -207,6 +224,9 @@ const (
 
 // Guard returns a prompt that the CLI will read as text, or says why there is none.
 func (i Input) Guard(prompt string) (string, error) {
+	if word := strings.TrimSpace(prompt); slices.Contains(i.Reserved, word) {
+		return "", fmt.Errorf("the agent would act on %q, and not read it; add a word to it", word)
+	}
 	bare := strings.TrimLeftFunc(prompt, unicode.IsSpace)
 	first, _ := utf8.DecodeRuneInString(bare)
 	switch i.Signs[string(first)] {

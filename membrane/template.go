@@ -8,7 +8,7 @@ import (
 )
 
 // Placeholder is a name in braces, which a template has in place of a value. Other text in braces is left alone.
-// {name:json} is the value as a JSON string, with its quotes, and {name:url} is a path as a file: URL.
+// {name:json} is the value as a JSON string, with its quotes, {name:escaped} is that without them, and {name:url} is a path as a file: URL.
 type Placeholder string
 
 // The placeholders. Each of the first six is for the [Args] of that name, and the rest are for any template of a named launch.
@@ -65,6 +65,9 @@ func (v values) of(inside string) (string, bool) {
 		return value, known
 	case form == "json":
 		return QuoteJSON(value), true
+	case form == "escaped":
+		quoted := QuoteJSON(value)
+		return quoted[1 : len(quoted)-1], true
 	case form == "url":
 		return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(value), "/")}).String(), true
 	}

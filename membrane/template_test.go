@@ -25,6 +25,7 @@ func TestOnlyPlaceholdersAreFilled(t *testing.T) {
 		`{hook}`:                        `say "{dir}"`,
 		`{"a":{hook:json}}`:             `{"a":"say \"{dir}\""}`,
 		`{files:url}/p.js`:              `file:///a%20b/%23/p.js`,
+		`"{hook:escaped}!"`:             `"say \"{dir}\"!"`,
 		`({event}) => {{dir}} {dir`:     `({event}) => {/d} {dir`,
 		`{dir:other} {} {{{ {dir}{dir}`: `{dir:other} {} {{{ /d/d`,
 	} {

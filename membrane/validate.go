@@ -102,7 +102,7 @@ func hasGroup(pattern string) bool {
 
 // placeholders returns the names of those in a template.
 func placeholders(template string) (names []Placeholder) {
-	for _, match := range compiled(`\{([a-z_]+)(?::json|:url)?\}`).FindAllStringSubmatch(template, -1) {
+	for _, match := range compiled(`\{([a-z_]+)(?::json|:escaped|:url)?\}`).FindAllStringSubmatch(template, -1) {
 		names = append(names, Placeholder(match[1]))
 	}
 	return names
@@ -136,8 +136,8 @@ func (s Spec) validateLaunch(check func(bool, string)) {
 	for i, v := range s.Env {
 		where := fmt.Sprintf("env %d: ", i+1)
 		check(v.Name != "" && !strings.ContainsAny(v.Name, "=* "), fmt.Sprintf("%s%q is not the name of one variable", where, v.Name))
-		check(slices.Contains([]Merge{"", MergeJSON, MergeWords, MergePaths}, v.Merge), where+"merge must be json, words or paths")
-		check(v.Merge != MergeJSON || json.Valid([]byte(Request{}.Fill(v.Value))), where+"its value is not JSON; a placeholder there is written as {files:json}, or inside quotes as {files:url}")
+		check(slices.Contains([]Merge{"", MergeJSON, MergeWords, MergePaths, MergeNever}, v.Merge), where+"merge must be json, words, paths or never")
+		check(v.Merge != MergeJSON || json.Valid([]byte(Request{}.Fill(v.Value))), where+"its value is not JSON; a placeholder there is written as {files:json}, or inside quotes as {files:escaped} or {files:url}")
 		for _, name := range placeholders(v.Value) {
 			check(slices.Contains(ofNamedLaunch, name), fmt.Sprintf("%s{%s} has no value there", where, name))
 		}

@@ -212,7 +212,7 @@ func (c Choice) replace(old wanted) conversation {
 
 func (c Choice) resume(want wanted) conversation {
 	opened := conversation{Conversation: want.Conversation, opening: resumed}
-	if want.Starter != digest(c.starter()) && len(c.Provider.Spec.Args.StarterChanged) == 0 {
+	if want.Starter != digest(c.starter()) && len(c.Provider.Spec.Args.StarterChanged) == 0 && !c.Provider.Spec.StarterInFiles() {
 		opened.notes = []string{fmt.Sprintf(
 			"the starter prompt has changed, and %s keeps the one that a conversation began with; --fresh starts anew with it", c.Settings.Provider)}
 	}
@@ -225,7 +225,9 @@ func (c Choice) locate(ctx context.Context, want wanted, filesDir string) (path 
 		return want.Transcript, true, nil
 	}
 	path, err = c.Provider.Membrane(ctx).Locate(membrane.Conversation{ID: want.ID, Home: want.Home, Dir: c.Place.Dir, FilesDir: filesDir, Expected: want.Used || want.adopted})
-	if errors.Is(err, errors.ErrUnsupported) {
+	// A transcript among the launch's files is a copy, which a conversation that began elsewhere does not have yet.
+	uncopied := err == nil && path == "" && (want.adopted || want.ID == want.Pinned) && strings.HasPrefix(c.Provider.Spec.Store.Transcript, "{files}/")
+	if uncopied || errors.Is(err, errors.ErrUnsupported) {
 		return "", true, nil // with no way to look, trust the CLI to refuse an id that it does not know
 	}
 	return path, path != "", err

@@ -21,6 +21,9 @@ const formerPrefix = "SPAWN_FORMER_"
 func (e environment) withVariables(variables []membrane.Variable, req membrane.Request) (environment, error) {
 	for _, v := range variables {
 		users := e.list.Get(v.Name)
+		if v.Merge == membrane.MergeNever && users != "" && users != req.Fill(v.Value) {
+			return e, fault.New(fault.Usage, "spawn needs %s for itself to follow a named agent, and cannot add to yours; launch with `env -u %[1]s spawn ...`", v.Name)
+		}
 		value, err := merge(v.Merge, users, req.Fill(v.Value))
 		if err != nil {
 			return e, fault.New(fault.Usage, "spawn has to add to %s, but %v", v.Name, err)
@@ -50,7 +53,7 @@ func (e environment) withFormerVariables() environment {
 
 func merge(how membrane.Merge, users, ours string) (string, error) {
 	switch {
-	case how == "", strings.TrimSpace(users) == "":
+	case how == "", how == membrane.MergeNever, strings.TrimSpace(users) == "":
 		return ours, nil
 	case how == membrane.MergeWords:
 		return users + " " + ours, nil

@@ -44,6 +44,9 @@ func (r *Record) Hear(report membrane.Report, now time.Time) {
 		r.Run.Said.Status, r.Run.Said.Detail = report.Status, report.Detail
 	}
 	c := &r.Conversation
+	if report.Left && c.ID != "" {
+		c.ID, c.Transcript, c.Used, c.Starter, r.Run.Offset = "", "", false, r.Run.Starter, 0
+	}
 	if !report.Prompted || c.ID != report.Conversation {
 		return
 	}
