@@ -56,5 +56,5 @@ tasks:
   generate:
     desc: Regenerate the plugin protocol's code, the manifest's schema and the shipped manifests' index
     cmds:
-      - cd membrane/plugin/internal/wire && go run github.com/bufbuild/buf/cmd/buf@v1.75.0 generate
+      - cd membrane/plugin && go run github.com/bufbuild/buf/cmd/buf@v1.75.0 generate
       - go test ./schema ./providers/manifests -update

@@ -213,7 +213,7 @@ func TestMembranesFromTheDocsPageWork(t *testing.T) {
 	check(w.Read(path), 20)
 	testbed.Must(t, os.Remove(path))
 
-	source := w.Write("main.go", block(t, "membranes.md", "go"))
+	source := w.Write("main.go", block(t, "plugins.md", "go"))
 	mod := strings.Replace(w.Read(filepath.Join(testbed.Root(), "go.mod")), "module github.com/spawn/spawn", "module example.com/acme", 1)
 	w.Write("go.mod", mod+"require github.com/spawn/spawn v0.0.0\nreplace github.com/spawn/spawn => "+strconv.Quote(testbed.Root()))
 	w.Write("go.sum", w.Read(filepath.Join(testbed.Root(), "go.sum")))

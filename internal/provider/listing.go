@@ -30,14 +30,14 @@ func (r *Registry) List(ctx context.Context, env environ.List) []Listing {
 				return
 			}
 			binary := p.Installed(env, r.paths.Home)
-			listings[i] = Listing{Name: name, Source: p.Source, Installed: binary != "", Binary: binary, Supports: p.supports(ctx)}
+			listings[i] = Listing{Name: name, Source: p.Source, Installed: binary != "", Binary: binary, Supports: p.supports()}
 		})
 	}
 	group.Wait()
 	return listings
 }
 
-func (p *Provider) supports(ctx context.Context) []string {
+func (p *Provider) supports() []string {
 	s := p.Spec
 	answers := false
 	for _, rule := range s.Rules {
@@ -51,12 +51,13 @@ func (p *Provider) supports(ctx context.Context) []string {
 		{"prompt", len(s.Args.Prompt) > 0},
 		{"starter", len(s.Args.Starter)+len(s.Args.Prompt) > 0},
 		{"model", len(s.Args.Model) > 0},
+		{"effort", len(s.Args.Effort) > 0},
 		{"mode", len(s.Modes) > 0},
 		{"sandbox", len(s.Sandboxes) > 0},
 		{"resume", len(s.Args.Resume) > 0},
 		{"state", p.HasRules()},
 		{"answer", answers},
-		{"reply", p.Reads(ctx)},
+		{"reply", s.Reads()},
 	} {
 		if feature.has {
 			supported = append(supported, feature.name)

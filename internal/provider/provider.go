@@ -4,13 +4,11 @@ package provider
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/spawn/spawn/internal/engine"
 	"github.com/spawn/spawn/internal/environ"
@@ -34,8 +32,6 @@ type Provider struct {
 
 	inProcess membrane.Membrane // nil for a plugin
 	plugin    *plugin.Client
-
-	reads, observes capability
 }
 
 func newProvider(spec membrane.Spec, source string) *Provider {
@@ -63,37 +59,6 @@ func (p *Provider) Membrane(ctx context.Context) membrane.Membrane {
 
 // HasRules reports whether the provider can tell one state from another.
 func (p *Provider) HasRules() bool { return len(p.Spec.Rules) > 0 }
-
-// Reads reports whether the membrane can read transcripts.
-func (p *Provider) Reads(ctx context.Context) bool {
-	return p.Spec.Reads() || p.plugin != nil && p.reads.has(func() error {
-		_, err := p.Membrane(ctx).Read("", 0)
-		return err
-	})
-}
-
-// Observes reports whether the membrane has state code of its own.
-func (p *Provider) Observes(ctx context.Context) bool {
-	return p.Spec.Observes() || p.plugin != nil && p.observes.has(func() error {
-		_, err := p.Membrane(ctx).Observe(membrane.Process{})
-		return err
-	})
-}
-
-// capability remembers whether a method is there, once a call has shown it. A call that failed shows nothing.
-type capability struct{ known atomic.Pointer[bool] }
-
-func (c *capability) has(try func() error) bool {
-	if known := c.known.Load(); known != nil {
-		return *known
-	}
-	err := try()
-	has := !errors.Is(err, errors.ErrUnsupported)
-	if err == nil || !has {
-		c.known.Store(&has)
-	}
-	return has
-}
 
 // Binary returns the path of a CLI, given the agent's environment, home and folder.
 func (p *Provider) Binary(name string, env environ.List, home, dir string) (string, error) {

@@ -157,8 +157,7 @@ func (r *Registry) Close() {
 // Trim ends the processes that a look does not need, for a caller that stays to watch.
 func (r *Registry) Trim(ctx context.Context) {
 	for _, p := range r.plugins(ctx) {
-		p.Reads(ctx) // asked now, so that the next look need not start the plugin to ask
-		if !p.Observes(ctx) {
+		if !slices.Contains(p.Spec.Can, membrane.CanObserve) {
 			p.plugin.Rest()
 		}
 	}

@@ -70,7 +70,7 @@ func (l Looker) withProvider(ctx context.Context, s subject) subject {
 		return s
 	}
 	s.provider = p
-	s.cli.Traits = Traits{Loaded: true, HasRules: p.HasRules() || s.record.Run.Said.State != "", Reads: p.Reads(ctx), TakesID: len(p.Spec.Args.New) > 0, Input: p.Spec.Input}
+	s.cli.Traits = Traits{Loaded: true, HasRules: p.HasRules() || s.record.Run.Said.State != "", Reads: p.Spec.Reads(), TakesID: len(p.Spec.Args.New) > 0, Input: p.Spec.Input}
 	s.filesDir = l.Store.FilesDir(s.record.Name)
 	showsWork := s.record.Run.Said.State != "" || slices.ContainsFunc(p.Spec.Rules, func(rule membrane.Rule) bool { return rule.State == membrane.Working })
 	s.cli.Traits.Immediate = p.Spec.Input.Immediate || !showsWork

@@ -18,7 +18,7 @@ const wrapperTime = 300 * time.Millisecond
 // withSignal takes the CLI's own word. A failure leaves the rules to the title and the screen.
 func (s subject) withSignal(ctx context.Context, title string, ended bool) CLIEvidence {
 	cli, run := s.cli, s.record.Run
-	if s.provider.Observes(ctx) {
+	if s.provider.Spec.Observes() {
 		var err error
 		cli.Signal, cli.Inner, err = s.signal(ctx, title, ended)
 		if err != nil && !errors.Is(err, errors.ErrUnsupported) {

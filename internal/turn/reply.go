@@ -86,7 +86,7 @@ func reader(ctx context.Context, looker state.Looker, look *state.Look) (transcr
 	if err != nil {
 		return nil, err
 	}
-	if !p.Reads(ctx) {
+	if !p.Spec.Reads() {
 		return nil, fault.New(fault.Usage, "spawn cannot read %s's transcripts; `spawn read %s` prints the screen", look.Provider, look.Name)
 	}
 	return p.Membrane(ctx), nil

@@ -14,7 +14,7 @@ import (
 	"github.com/spawn/spawn/membrane/plugin/internal/wire"
 )
 
-// bound is a plugin as a membrane. The interface has no contexts, so its calls share this one.
+// bound is a plugin's own methods as a membrane. The interface has no contexts, so its calls share this one.
 type bound struct {
 	ctx    context.Context
 	client *Client
@@ -75,6 +75,7 @@ func (b bound) Plan(r membrane.Request) (membrane.Plan, error) {
 		Name: r.Name, Dir: []byte(r.Dir), Model: []byte(r.Model), Mode: string(r.Mode), Sandbox: r.Sandbox,
 		Args: toWire(r.Args), Prompt: []byte(r.Prompt), Starter: []byte(r.Starter), StarterChanged: r.StarterChanged,
 		Conversation: r.Conversation, Resume: r.Resume, Hook: []byte(r.Hook), FilesDir: []byte(r.FilesDir),
+		Effort: []byte(r.Effort), Spawn: []byte(r.Spawn),
 	})
 	plan := membrane.Plan{Binary: string(command.Binary), Args: fromWire(command.Args), Env: fromWire(command.Env), Dir: string(command.Dir)}
 	if len(command.Files) > 0 {
@@ -110,7 +111,7 @@ func (b bound) Locate(conv membrane.Conversation) (string, error) {
 // Observe calls the plugin's.
 func (b bound) Observe(p membrane.Process) (membrane.Signal, error) {
 	signal, err := call(b, callTimeout, wire.MembraneClient.Observe, &wire.Process{
-		Pid: int64(p.PID), StartedUnixMicro: p.Started.UnixMicro(), Ended: p.Ended, Home: []byte(p.Home), Title: []byte(p.Title),
+		Pid: int64(p.PID), StartedUnixMicro: p.Started.UnixMicro(), Ended: p.Ended, Home: []byte(p.Home), Title: []byte(p.Title), Conversation: p.Conversation,
 	})
 	return membrane.Signal{Status: signal.Status, Detail: string(signal.Detail), Conversation: signal.Conversation, File: string(signal.File)}, err
 }
@@ -139,5 +140,5 @@ func (b bound) Holders(conv membrane.Conversation) ([]membrane.Holder, error) {
 }
 
 func conversationToWire(c membrane.Conversation) *wire.Conversation {
-	return &wire.Conversation{Id: c.ID, Home: []byte(c.Home), Dir: []byte(c.Dir), Expected: c.Expected, Parent: []byte(c.Parent)}
+	return &wire.Conversation{Id: c.ID, Home: []byte(c.Home), Dir: []byte(c.Dir), Expected: c.Expected, Parent: []byte(c.Parent), FilesDir: []byte(c.FilesDir)}
 }

@@ -2,7 +2,6 @@ package plugin
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -27,7 +26,9 @@ const (
 type Client struct {
 	path string
 	env  []string
-	spec membrane.Spec
+
+	spec     membrane.Spec
+	revision int32
 
 	starting *semaphore.Weighted // one caller starts the process, and the others wait for as long as they can
 
@@ -58,20 +59,24 @@ func (c *Client) describe(ctx context.Context, name string) error {
 	} else if err != nil {
 		return err
 	}
-	if err = json.Unmarshal(description.Spec, &c.spec); err == nil {
-		err = c.spec.Validate()
-	}
+	c.revision = description.Revision
+	c.spec, err = parseSpec(name, description.Spec)
 	switch {
 	case err != nil:
 		return c.conn.blame("its description is malformed: " + strings.ReplaceAll(err.Error(), "\n", "; "))
 	case c.spec.Name != name:
 		return c.conn.blame(fmt.Sprintf("it calls itself %q, and its file says %q", c.spec.Name, name))
+	case c.revision == 0: // it was written before a spec could state them
+		c.spec = withUnstatedAbilities(bound{ctx, c})
+		return ctx.Err()
 	}
 	return nil
 }
 
 // Membrane returns the plugin as a membrane whose calls end with ctx.
-func (c *Client) Membrane(ctx context.Context) membrane.Membrane { return bound{ctx, c} }
+func (c *Client) Membrane(ctx context.Context) membrane.Membrane {
+	return withBase{own: bound{ctx, c}, base: membrane.Base{Spec: c.spec}}
+}
 
 // Close ends the plugin's process, and waits until it is gone.
 func (c *Client) Close() {

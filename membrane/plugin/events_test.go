@@ -34,7 +34,7 @@ func TestAnEventCrossesTheWireWhole(t *testing.T) {
 }
 
 func TestASubAgentsParentCrossesTheWire(t *testing.T) {
-	want := membrane.Conversation{ID: "a", Home: "h", Dir: "d", Expected: true, Parent: "p"}
+	want := membrane.Conversation{ID: "a", Home: "h", Dir: "d", Expected: true, Parent: "p", FilesDir: "f"}
 	if got := conversationFromWire(conversationToWire(want)); got != want {
 		t.Errorf("got %+v", got)
 	}

@@ -1,7 +1,7 @@
 // Package plugin runs a membrane in a process of its own, over hashicorp/go-plugin and gRPC.
 //
 // An author's main is one call to [Serve], in an executable named spawn-membrane-NAME.
-// The host calls [Open]. The contract is internal/wire/membrane.proto.
+// The host calls [Open]. The contract is membrane.proto, in this folder.
 package plugin
 
 import (
@@ -19,6 +19,9 @@ const Prefix = "spawn-membrane-"
 
 // Version is that of the protocol. It goes up only when old plugins could not work.
 const Version = 1
+
+// revision is how much of that version a plugin knows. At 0 it does not state its abilities, and is sent an effort in vain.
+const revision = 1
 
 const service = "membrane"
 

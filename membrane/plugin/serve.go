@@ -64,8 +64,8 @@ func sendable(err error) error {
 }
 
 func (s server) Describe(context.Context, *wire.Empty) (*wire.Description, error) {
-	spec, err := json.Marshal(s.m.Describe())
-	return &wire.Description{Spec: spec}, sendable(err)
+	spec, err := json.Marshal(withUnstatedAbilities(s.m))
+	return &wire.Description{Spec: spec, Revision: revision}, sendable(err)
 }
 
 func (s server) Plan(_ context.Context, r *wire.Request) (*wire.Command, error) {
@@ -73,6 +73,7 @@ func (s server) Plan(_ context.Context, r *wire.Request) (*wire.Command, error) 
 		Name: r.Name, Dir: string(r.Dir), Model: string(r.Model), Mode: membrane.Mode(r.Mode), Sandbox: r.Sandbox,
 		Args: fromWire(r.Args), Prompt: string(r.Prompt), Starter: string(r.Starter), StarterChanged: r.StarterChanged,
 		Conversation: r.Conversation, Resume: r.Resume, Hook: string(r.Hook), FilesDir: string(r.FilesDir),
+		Effort: string(r.Effort), Spawn: string(r.Spawn),
 	})
 	command := &wire.Command{Binary: []byte(plan.Binary), Args: toWire(plan.Args), Env: toWire(plan.Env), Dir: []byte(plan.Dir), Files: map[string][]byte{}}
 	for path, content := range plan.Files {
@@ -101,7 +102,7 @@ func (s server) Locate(_ context.Context, c *wire.Conversation) (*wire.Text, err
 
 func (s server) Observe(_ context.Context, p *wire.Process) (*wire.Signal, error) {
 	signal, err := s.m.Observe(membrane.Process{
-		PID: int(p.Pid), Started: time.UnixMicro(p.StartedUnixMicro), Ended: p.Ended, Home: string(p.Home), Title: string(p.Title),
+		PID: int(p.Pid), Started: time.UnixMicro(p.StartedUnixMicro), Ended: p.Ended, Home: string(p.Home), Title: string(p.Title), Conversation: p.Conversation,
 	})
 	return &wire.Signal{Status: signal.Status, Detail: []byte(signal.Detail), Conversation: signal.Conversation, File: []byte(signal.File)}, sendable(err)
 }
@@ -137,5 +138,5 @@ func (s server) Holders(_ context.Context, c *wire.Conversation) (*wire.HolderLi
 }
 
 func conversationFromWire(c *wire.Conversation) membrane.Conversation {
-	return membrane.Conversation{ID: c.Id, Home: string(c.Home), Dir: string(c.Dir), Expected: c.Expected, Parent: string(c.Parent)}
+	return membrane.Conversation{ID: c.Id, Home: string(c.Home), Dir: string(c.Dir), Expected: c.Expected, Parent: string(c.Parent), FilesDir: string(c.FilesDir)}
 }
