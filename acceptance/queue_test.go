@@ -128,6 +128,23 @@ func TestASenderThatGivesUpWithdrawsItsPrompt(t *testing.T) {
 	testbed.Equal(t, "prompts", w.Prompts(w.Status("lab").PID), []string{"hold lab.gate", "in time"})
 }
 
+func TestASuspendedSenderIsNamedAsWhatHoldsUpTheQueue(t *testing.T) {
+	w := turnWorld(t, "lab")
+	release := busy(w, "lab")
+	sender := background(w, "send", "lab", "suspended", "--wait")
+	awaitQueued(w, 1)
+	w.Spawn("send", "lab", "behind it").OK("queued")
+	// It must not be holding the record's lock when it stops.
+	testbed.Must(t, record.Store{Dir: w.State()}.Update(t.Context(), "lab", func(*record.Record) error { return sender.Process.Signal(syscall.SIGSTOP) }))
+	release()
+	testbed.Eventually(t, "word of it", func() bool { return strings.Contains(w.Status("lab").Detail, "is suspended") })
+	w.Spawn("queue", "lab", "--drop", "2").OK("dropped turn 2")
+	w.Spawn("wait", "lab").OK()
+	testbed.Must(t, sender.Process.Signal(syscall.SIGCONT))
+	testbed.Equal(t, "the sender succeeded", sender.Wait() == nil, false)
+	testbed.Equal(t, "prompts", w.Prompts(w.Status("lab").PID)[1:], []string{"behind it"})
+}
+
 func TestATurnWithNoEndIsUnknownAndNotSuccess(t *testing.T) {
 	w := turnWorld(t, "lab")
 	testbed.Equal(t, "outcome", w.Spawn("send", "lab", "vanish", "--wait", "--json").Exits(1).Failure().Turn.Outcome, fate.Unknown)
@@ -182,6 +199,7 @@ func TestAQueuedPromptWaitsBehindAPersonsDraft(t *testing.T) {
 	release()
 	testbed.Eventually(t, "word of the draft", func() bool { return strings.Contains(w.Spawn("queue", "lab").Stderr, "half a thought") })
 	w.Spawn("log", "lab").OK("blocked", "unsent draft")
+	w.Spawn("wait", "lab", "--timeout", "50ms").Exits(124, "unsent draft")
 	w.Tmux("send-keys", "-t", "=lab:", "Enter")
 	w.Spawn("wait", "lab").OK()
 	testbed.Equal(t, "prompts", w.Prompts(w.Status("lab").PID)[1:], []string{"half a thought", "queued"})

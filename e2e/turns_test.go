@@ -93,6 +93,7 @@ func TestATurnThatACrashCutsIsInterruptedAndTheQueueIsKept(t *testing.T) {
 			cut()
 			testbed.Equal(t, "outcome", l.Spawn("wait", "lab", "--json").Exits(1, "--resume").Failure().Turn.Outcome, fate.Interrupted)
 			l.Spawn("read", "lab", "--reply").Exits(1, "interrupted")
+			l.Spawn("read", "lab", "--turns", "1").OK("[interrupted")
 			l.Spawn("queue", "lab").OK(second)
 			l.Spawn("queue", "lab", "--resume").OK()
 			l.Spawn("wait", "lab").OK()

@@ -1,6 +1,7 @@
 package membrane
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -205,6 +206,8 @@ type Input struct {
 	Signs map[string]Remedy `json:"signs,omitempty" yaml:"signs"`
 	// Reserved lists whole prompts on which the CLI would act, whatever space is around them, such as "exit". They are refused.
 	Reserved []string `json:"reserved,omitempty" yaml:"reserved"`
+	// Words is the same for a whole prompt, such as "exit", in lower case.
+	Words map[string]Remedy `json:"words,omitempty" yaml:"words"`
 	// Interrupt holds the keys, by tmux's names, that end a running turn. send --interrupt needs them.
 	Interrupt []string `json:"interrupt,omitempty" yaml:"interrupt"`
 	// Clear holds the keys that empty the box. spawn presses them only over text that it put there itself.
@@ -213,7 +216,7 @@ type Input struct {
 	Folded string `json:"folded,omitempty" yaml:"folded"`
 }
 
-// Remedy keeps a prompt's first character from acting.
+// Remedy keeps a prompt from acting.
 type Remedy string
 
 // The remedies.
@@ -229,13 +232,14 @@ func (i Input) Guard(prompt string) (string, error) {
 	}
 	bare := strings.TrimLeftFunc(prompt, unicode.IsSpace)
 	first, _ := utf8.DecodeRuneInString(bare)
-	switch i.Signs[string(first)] {
-	case Refuse:
+	word := strings.ToLower(strings.TrimSpace(prompt))
+	switch forSign, forWord := i.Signs[string(first)], i.Words[word]; {
+	case forSign == Refuse:
 		return "", fmt.Errorf("the agent would act on text that starts with %c, and not read it; start with a word", first)
-	case LeadWithSpace:
-		if !strings.HasPrefix(prompt, " ") {
-			return " " + prompt, nil
-		}
+	case forWord == Refuse:
+		return "", fmt.Errorf("the agent would act on %q alone, and not read it; say it in more words", word)
+	case cmp.Or(forSign, forWord) == LeadWithSpace && !strings.HasPrefix(prompt, " "):
+		return " " + prompt, nil
 	}
 	return prompt, nil
 }

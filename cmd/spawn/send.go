@@ -66,7 +66,7 @@ func (s *session) send(c *cli.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case !req.Wait:
+	case !req.Wait, req.Command && receipt.Reply == "":
 		return result(s, receipt, string(receipt.Result))
 	}
 	return s.printReply(receipt, "; `spawn read "+receipt.Name+"` prints the screen")

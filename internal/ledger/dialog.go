@@ -26,7 +26,7 @@ type Dialog struct {
 // Ask notes the question of an agent that is blocked. Each dialog is announced once, as soon as its text is whole.
 func (l *Ledger) Ask(text string, drawn bool, now time.Time) {
 	// A pane that changes its size shows more or less of the same question.
-	if d := l.Dialog; d != nil && d.Drawn && drawn && !holds(text, d.Text) && !holds(d.Text, text) {
+	if d := l.Dialog; d != nil && d.Drawn && drawn && !Holds(text, d.Text) && !Holds(d.Text, text) {
 		l.LeaveDialog(now)
 	}
 	if l.Dialog == nil {
@@ -64,6 +64,10 @@ func (l *Ledger) Answering(answer string, by fate.By) {
 // LeaveDialog notes that the agent has gone on. Unless spawn answered, somebody did so in the pane.
 func (l *Ledger) LeaveDialog(now time.Time) {
 	if d := l.Dialog; d != nil && d.Announced {
+		// The end of its turn may have been read first, and the answer came before that.
+		if l.Last != nil && l.Last.Ended.After(d.Since) && !l.Last.Ended.After(now) {
+			now = l.Last.Ended.Add(-time.Nanosecond)
+		}
 		l.Note(journal.Event{Time: now, Kind: journal.Answered, By: cmp.Or(d.AnsweredBy, fate.Person), Detail: d.Answer, Question: new(d.Question)})
 	}
 	l.Dialog = nil

@@ -65,7 +65,7 @@ func (l *Ledger) takeOwn(event transcript.Event, at time.Time) {
 	case membrane.Prompted:
 		l.prompted(event, at)
 	case membrane.Queued:
-		if p := l.typed(); p != nil && l.InTurn() && holds(event.Text, p.Start) {
+		if p := l.typed(); p != nil && l.InTurn() && Holds(event.Text, p.Start) {
 			l.Taken(p.ID, false, at)
 		}
 	case membrane.Acted, membrane.Replied:
@@ -104,12 +104,12 @@ func (l *Ledger) prompted(event transcript.Event, at time.Time) {
 
 // turnOf returns the open turn for a prompt that the transcript shows.
 func (l *Ledger) turnOf(text string, at time.Time) *Turn {
-	if i := slices.IndexFunc(l.Open, func(t Turn) bool { return t.Progress.Unseen && holds(text, t.Start) }); i >= 0 {
+	if i := slices.IndexFunc(l.Open, func(t Turn) bool { return t.Progress.Unseen && Holds(text, t.Start) }); i >= 0 {
 		return &l.Open[i]
 	}
 	typed := l.typed()
 	switch {
-	case typed != nil && holds(text, typed.Start):
+	case typed != nil && Holds(text, typed.Start):
 		turn := l.dequeue(typed.ID)
 		turn.Command = false
 		return l.begin(turn, at)

@@ -93,7 +93,8 @@ func typed(b *books) {
 
 func sent(p Prompt) step   { return func(b *books) { b.StartTyping(b.Add(p)) } }
 func taken(seen bool) step { return func(b *books) { b.Taken(b.Numbered, seen, b.now) } }
-func crashes(b *books)     { b.EndRun("lost", true, b.now) }
+func crashes(b *books)     { b.EndRun(Ending{Read: true}, b.now) }
+func exits(b *books)       { b.EndRun(Ending{Read: true, Own: true}, b.now) }
 func interrupts(b *books)  { b.Interrupt(fate.Person) }
 
 func launched(prompt string) step {
@@ -129,21 +130,23 @@ func tell(t *testing.T, cases map[string]storyCase) {
 
 func TestATranscriptGivesEachPromptItsOutcome(t *testing.T) {
 	tell(t, map[string]storyCase{
-		"done":                     {[]step{begins("a"), finishes}, "prompted 1, done 1"},
-		"an end after a failure":   {[]step{begins("a"), fails, finishes}, "prompted 1, failed 1"},
-		"a limit":                  {[]step{begins("a"), one(membrane.Limited)}, "prompted 1, limited 1"},
-		"a prompt joins":           {[]step{begins("a"), joins("b"), fails}, "prompted 1, prompted 2, failed 1, failed 2"},
-		"no end before the next":   {[]step{begins("a"), begins("b"), finishes}, "prompted 1, unknown 1, prompted 2, done 2"},
-		"no end, and briefly idle": {[]step{begins("a"), idleFor(evidenceTime - 1), finishes}, "prompted 1, done 1"},
-		"no end, and idle":         {[]step{begins("a"), idleFor(evidenceTime)}, "prompted 1, unknown 1"},
-		"no end, on spawn's key":   {[]step{begins("a"), interrupts, idleFor(reactionTime)}, "prompted 1, interrupted 1"},
-		"done despite that key":    {[]step{begins("a"), interrupts, finishes}, "prompted 1, done 1"},
-		"it wakes by itself":       {[]step{wakes, one(membrane.Spent), finishes}, "spent"},
-		"a crash":                  {[]step{begins("a"), crashes}, "prompted 1, interrupted 1"},
-		"a first prompt":           {[]step{launched("go"), idleFor(evidenceTime), begins("rules\n\ngo"), finishes}, "launched, prompted 1, done 1"},
-		"a first prompt, unseen":   {[]step{launched("go"), crashes}, "launched, prompted 1, dropped 1"},
-		"a command":                {[]step{sent(Prompt{Command: true}), taken(false), idleFor(reactionTime)}, "prompted 1, done 1"},
-		"a command that is a turn": {[]step{sent(Prompt{Command: true, Start: "/fix"}), taken(false), begins("/fix"), idleFor(reactionTime), fails}, "prompted 1, failed 1"},
+		"done":                             {[]step{begins("a"), finishes}, "prompted 1, done 1"},
+		"an end after a failure":           {[]step{begins("a"), fails, finishes}, "prompted 1, failed 1"},
+		"a limit":                          {[]step{begins("a"), one(membrane.Limited)}, "prompted 1, limited 1"},
+		"a prompt joins":                   {[]step{begins("a"), joins("b"), fails}, "prompted 1, prompted 2, failed 1, failed 2"},
+		"no end before the next":           {[]step{begins("a"), begins("b"), finishes}, "prompted 1, unknown 1, prompted 2, done 2"},
+		"no end, and briefly idle":         {[]step{begins("a"), idleFor(evidenceTime - 1), finishes}, "prompted 1, done 1"},
+		"no end, and idle":                 {[]step{begins("a"), idleFor(evidenceTime)}, "prompted 1, unknown 1"},
+		"no end, on spawn's key":           {[]step{begins("a"), interrupts, idleFor(reactionTime)}, "prompted 1, interrupted 1"},
+		"no end, and back in the box":      {[]step{begins("a"), looks(Sight{State: membrane.Idle, Reads: true, Draft: "a"}, reactionTime)}, "prompted 1, interrupted 1"},
+		"a first prompt that is a command": {[]step{launched("/clear"), idleFor(evidenceTime)}, "launched, prompted 1, done 1"},
+		"done despite that key":            {[]step{begins("a"), interrupts, finishes}, "prompted 1, done 1"},
+		"it wakes by itself":               {[]step{wakes, one(membrane.Spent), finishes}, "spent"},
+		"a crash":                          {[]step{begins("a"), crashes}, "prompted 1, interrupted 1"},
+		"a first prompt":                   {[]step{launched("go"), idleFor(evidenceTime), begins("rules\n\ngo"), finishes}, "launched, prompted 1, done 1"},
+		"a first prompt, unseen":           {[]step{launched("go"), crashes}, "launched, prompted 1, dropped 1"},
+		"a command":                        {[]step{sent(Prompt{Command: true}), taken(false), idleFor(reactionTime)}, "prompted 1, done 1"},
+		"a command that is a turn":         {[]step{sent(Prompt{Command: true, Start: "/fix"}), taken(false), begins("/fix"), idleFor(reactionTime), fails}, "prompted 1, failed 1"},
 	})
 }
 
@@ -177,14 +180,15 @@ func TestAPromptInDoubtIsTypedAgainOnlyIfItNeverArrived(t *testing.T) {
 	lacking := func(b *books) { b.NeverArrived(1, b.now) }
 	withdrawn := func(b *books) { b.Withdraw(1, fate.Script, "gone", b.now) }
 	tell(t, map[string]storyCase{
-		"it arrived":             {[]step{queued("a"), typed, begins(" a "), crashes}, "queued 1, prompted 1, interrupted 1"},
-		"it did not":             {[]step{queued("a"), typed, crashes, typed, begins("a")}, "queued 1, prompted 1"},
-		"crashes are no tries":   {[]step{queued("a"), typed, crashes, typed, crashes, typed, crashes, typed, begins("a")}, "queued 1, prompted 1"},
-		"three tries":            {[]step{queued("a"), typed, lacking, typed, lacking, typed, lacking}, "queued 1, dropped 1"},
-		"perhaps in other words": {[]step{queued("a"), typed, begins("x"), finishes, lacking}, "queued 1, prompted 2, done 2, unknown 1"},
-		"no transcript to ask":   {[]step{queued("a"), typed, launched("")}, "queued 1, unknown 1, launched"},
-		"withdrawn, and lacking": {[]step{queued("a"), typed, withdrawn, lacking}, "queued 1, dropped 1"},
-		"withdrawn too late":     {[]step{queued("a"), typed, withdrawn, begins("a")}, "queued 1, prompted 1"},
+		"it arrived":                  {[]step{queued("a"), typed, begins(" a "), crashes}, "queued 1, prompted 1, interrupted 1"},
+		"it did not":                  {[]step{queued("a"), typed, crashes, typed, begins("a")}, "queued 1, prompted 1"},
+		"crashes are no tries":        {[]step{queued("a"), typed, crashes, typed, crashes, typed, crashes, typed, begins("a")}, "queued 1, prompted 1"},
+		"it ends the agent each time": {[]step{queued("a"), typed, exits, typed, exits, typed, exits}, "queued 1, dropped 1"},
+		"three tries":                 {[]step{queued("a"), typed, lacking, typed, lacking, typed, lacking}, "queued 1, dropped 1"},
+		"perhaps in other words":      {[]step{queued("a"), typed, begins("x"), finishes, lacking}, "queued 1, prompted 2, done 2, unknown 1"},
+		"no transcript to ask":        {[]step{queued("a"), typed, launched("")}, "queued 1, unknown 1, launched"},
+		"withdrawn, and lacking":      {[]step{queued("a"), typed, withdrawn, lacking}, "queued 1, dropped 1"},
+		"withdrawn too late":          {[]step{queued("a"), typed, withdrawn, begins("a")}, "queued 1, prompted 1"},
 	})
 }
 
@@ -292,7 +296,7 @@ func TestAPromptIsKnownByItsStart(t *testing.T) {
 	property.Check(t, func(s property.Source) {
 		text := strings.Repeat(strings.ToValidUTF8(s.Text(), "")+"e\u0301 ", 1+s.IntN(60))
 		pasted := plain.Visible(text)
-		if start := Start(text); !holds("<tag>"+pasted, start) || len([]rune(start)) > startLength+1 || strings.Contains(start, "\n") {
+		if start := Start(text); !Holds("<tag>"+pasted, start) || len([]rune(start)) > startLength+1 || strings.Contains(start, "\n") {
 			t.Errorf("%q is not a start of %q", start, pasted)
 		}
 	})

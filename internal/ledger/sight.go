@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/spawn/spawn/internal/fate"
@@ -24,6 +25,7 @@ const (
 // Sight is what a look found of an agent that is running.
 type Sight struct {
 	State membrane.State // by its signal and screen alone
+	Draft string         // in its box, if it is idle in a turn
 	Ready bool           // it has been past its start
 
 	Reads     bool // its transcript will show each turn
@@ -67,6 +69,12 @@ func (l *Ledger) seeIdle(s Sight, now time.Time) {
 	if l.IdleSince.IsZero() || l.IdleSince.After(now) {
 		l.IdleSince = now.UTC()
 	}
+	for i, turn := range l.Open {
+		// A CLI that is stopped before it has said anything writes nothing, and puts the prompt back.
+		if s.Reads && active(turn) && s.Draft != "" && turn.Start != "" && Holds(s.Draft, turn.Start) {
+			l.Open[i].Progress.InterruptedBy = cmp.Or(turn.Progress.InterruptedBy, fate.Person)
+		}
+	}
 	since := l.IdleSince
 	over := func(t Turn) bool {
 		wait, ever := s.idleTime(t)
@@ -89,6 +97,8 @@ func (s Sight) shown(t Turn) bool { return !s.Reads && (!t.Progress.Unseen || s.
 // idleTime returns how long the agent must be idle to end a turn, if that can end it.
 func (s Sight) idleTime(t Turn) (wait time.Duration, ever bool) {
 	switch p := t.Progress; {
+	case t.Command && p.AtLaunch && p.Unseen:
+		return evidenceTime, true
 	case t.Command, p.InterruptedBy != "":
 		return reactionTime, true
 	case p.Resting:

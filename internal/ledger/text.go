@@ -43,5 +43,5 @@ func Fingerprint(text string) string {
 	}, norm.NFC.String(text))
 }
 
-// holds reports whether part is in text, which a CLI may have tidied and wrapped.
-func holds(text, part string) bool { return strings.Contains(Fingerprint(text), Fingerprint(part)) }
+// Holds reports whether part is in text, which a CLI may have tidied and wrapped.
+func Holds(text, part string) bool { return strings.Contains(Fingerprint(text), Fingerprint(part)) }

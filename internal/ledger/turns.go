@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spawn/spawn/internal/fate"
@@ -55,6 +56,9 @@ func (l *Ledger) finish(turn Turn, outcome fate.Outcome, by fate.By, cause strin
 	if outcome != fate.Limited {
 		turn.ResetsAt = nil
 	}
+	if turn.Started != nil && at.Before(*turn.Started) {
+		at = *turn.Started // a CLI's stamps may be coarser than spawn's
+	}
 	turn.Outcome, turn.Error = outcome, shorten(plain.Text(cause), errorLength)
 	turn.Ended, turn.Progress = new(at.UTC()), Progress{}
 	l.News.Ended = append(l.News.Ended, turn)
@@ -85,8 +89,16 @@ func (l *Ledger) Herald(now time.Time) {
 	}
 }
 
-// EndRun settles all that was under way in a run which is over. read means that its transcript has been taken to the end.
-func (l *Ledger) EndRun(cause string, read bool, at time.Time) {
+// Ending is how a run has ended.
+type Ending struct {
+	Cause string
+	Read  bool // its transcript has been taken to the end
+	Own   bool // it exited, which a prompt may have brought about
+}
+
+// EndRun settles all that was under way in a run which is over.
+func (l *Ledger) EndRun(how Ending, at time.Time) {
+	cause, read := how.Cause, how.Read
 	l.end(func(t Turn) bool { return t.Command }, fate.Done, "", at)
 	if read {
 		l.end(func(t Turn) bool { return t.Progress.AtLaunch && t.Progress.Unseen }, fate.Dropped, cause+" before it took the prompt", at)
@@ -97,7 +109,9 @@ func (l *Ledger) EndRun(cause string, read bool, at time.Time) {
 	case p.Command && !p.Unattended():
 		l.finish(l.dequeue(p.ID), fate.Done, p.By, "", at) // it may be what ended the agent
 	case read && !p.Command:
-		p.Attempts-- // the prompt was not at fault
+		if !how.Own {
+			p.Attempts--
+		}
 		l.NeverArrived(p.ID, at)
 	default:
 		l.MayHaveArrived(p.ID, at)
@@ -114,12 +128,13 @@ type Launch struct {
 
 // BeginRun readies the ledger for the name's next run.
 func (l *Ledger) BeginRun(launch Launch, at time.Time) {
-	l.EndRun("the agent ended", false, at)
+	l.EndRun(Ending{Cause: "the agent ended"}, at)
 	l.Place = l.Place.ForNextRun()
 	l.Note(journal.Event{Time: at, Kind: journal.Launched, By: launch.By, Detail: launch.Detail})
 	if launch.Prompt != "" {
 		first := fate.Turn{ID: l.number(), By: launch.By}
-		l.begin(Turn{Turn: first, Start: Start(launch.Prompt), Progress: Progress{Unseen: true, AtLaunch: true}}, at)
+		command := strings.HasPrefix(strings.TrimSpace(launch.Prompt), "/")
+		l.begin(Turn{Turn: first, Start: Start(launch.Prompt), Command: command, Progress: Progress{Unseen: true, AtLaunch: true}}, at)
 	}
 }
 

@@ -3,11 +3,14 @@ package ops
 import (
 	"context"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spawn/spawn/internal/caller"
 	"github.com/spawn/spawn/internal/fate"
 	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/notes"
 	"github.com/spawn/spawn/internal/record"
 	"github.com/spawn/spawn/internal/state"
 	"github.com/spawn/spawn/internal/turn"
@@ -42,13 +45,9 @@ func (o *Ops) Queue(ctx context.Context, c caller.Caller, req QueueRequest) (Que
 	if elsewhere(c, req.Host) {
 		return forward[Queue](ctx, o, c, req.Host, queueVerb, req)
 	}
-	looker := o.looker(c)
-	look, err := looker.Refresh(ctx, req.Name, state.Options{})
+	look, err := o.looker(c).Refresh(ctx, req.Name, state.Options{})
 	if err == nil && (req.Resume || req.Drop != 0 || req.Clear) {
-		by := o.by(ctx, c)
-		if err = o.store.Update(ctx, req.Name, func(r *record.Record) error { return req.change(r, by, time.Now()) }); err == nil {
-			look, err = looker.Refresh(ctx, req.Name, state.Options{})
-		}
+		look, err = o.changeQueue(ctx, c, req)
 	}
 	if err != nil {
 		return Queue{}, err
@@ -60,6 +59,25 @@ func (o *Ops) Queue(ctx context.Context, c caller.Caller, req QueueRequest) (Que
 		}
 	}
 	return queue, nil
+}
+
+func (o *Ops) changeQueue(ctx context.Context, c caller.Caller, req QueueRequest) (*state.Look, error) {
+	by := o.by(ctx, c)
+	var dropped []string
+	err := o.store.Update(ctx, req.Name, func(r *record.Record) error {
+		err := req.change(r, by, time.Now())
+		for _, turn := range r.Ledger.News.Ended {
+			dropped = append(dropped, strconv.Itoa(turn.ID))
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(dropped) > 0 {
+		notes.Tell(ctx, "dropped turn "+strings.Join(dropped, ", "))
+	}
+	return o.looker(c).Refresh(ctx, req.Name, state.Options{})
 }
 
 func (req QueueRequest) change(r *record.Record, by fate.By, now time.Time) error {

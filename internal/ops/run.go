@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spawn/spawn/internal/caller"
+	"github.com/spawn/spawn/internal/fate"
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/launch"
 	"github.com/spawn/spawn/internal/notes"
@@ -37,10 +38,7 @@ func (o *Ops) Run(ctx context.Context, c caller.Caller, req LaunchRequest) (Rece
 	}
 	l.command, l.noWait = append(commandLine{"run"}, l.command...), true
 	request.Name, request.Detach = cmp.Or(req.Name, "run-"+strings.ToLower(rand.Text()[:6])), DetachAlways
-	if len(req.Prompt) > longestArgument {
-		request.Prompt = ""
-	}
-	launched, err := l.launchOnce(ctx, request)
+	launched, pasted, err := l.launchOnce(ctx, request)
 	if launched.Way == "" {
 		return Receipt{}, turn.Undelivered(err)
 	}
@@ -48,39 +46,65 @@ func (o *Ops) Run(ctx context.Context, c caller.Caller, req LaunchRequest) (Rece
 	switch {
 	case err != nil:
 		err = turn.Undelivered(err)
-	case request.Prompt == "":
+	case pasted:
 		receipt, err = turn.Send(ctx, l.looker, request.Name, turn.Message{Text: req.Prompt, By: l.who.by, Sender: c.Process(), Wait: true})
 	default:
-		receipt, err = turn.AwaitFirst(ctx, l.looker, request.Name, launched.Agent.Turn.ID)
+		receipt, err = turn.AwaitFirst(ctx, l.looker, request.Name)
 	}
-	if !fault.Is(err, fault.Dialog) {
-		o.dismiss(context.WithoutCancel(ctx), c, request.Name)
+	if fault.Is(err, fault.Dialog) {
+		return receipt, err
 	}
-	return receipt, err
+	o.dismiss(context.WithoutCancel(ctx), c, request.Name)
+	return receipt, afterDismissal(err, request.Name)
 }
 
-// launchOnce is launch for a name that is to be forgotten afterwards, and so must be new.
-func (l launcher) launchOnce(ctx context.Context, req launch.Request) (Launched, error) {
+// afterDismissal keeps an error from speaking of the agent as if it were still there.
+func afterDismissal(err error, name string) error {
+	if err == nil {
+		return nil
+	}
+	failure := fault.Of(err)
+	if failure.Reason == fault.Timeout {
+		failure.Message = "timed out, so " + name + " was stopped"
+	} else {
+		failure.Message += "\n" + name + " has been stopped; `spawn log " + name + "` has what happened"
+	}
+	if failure.Turn != nil && failure.Turn.Outcome == fate.Running {
+		failure.Turn.Outcome = fate.Interrupted
+	}
+	return failure
+}
+
+// launchOnce is launch for a name that is to be forgotten afterwards, and so must be new. It leaves out a prompt that has to be pasted.
+func (l launcher) launchOnce(ctx context.Context, req launch.Request) (_ Launched, pasted bool, _ error) {
+	prompt := req.Prompt
+	req.Prompt = ""
 	src, err := l.planner.Resolve(req)
 	if err != nil {
-		return Launched{}, err
+		return Launched{}, false, err
 	}
 	unlock, err := l.ops.store.LockName(ctx, src.Name)
 	if err != nil {
-		return Launched{}, err
+		return Launched{}, false, err
 	}
 	defer unlock()
 	if l.ops.store.Has(src.Name) {
-		return Launched{}, fault.New(fault.Usage, "there is an agent named %s, which a run would forget; leave out --name, or use `spawn send %[1]s TEXT --wait`", src.Name)
+		return Launched{}, false, fault.New(fault.Usage, "there is an agent named %s, which a run would forget; leave out --name, or use `spawn send %[1]s TEXT --wait`", src.Name)
 	}
 	choice, err := l.planner.Choose(ctx, src)
 	if err != nil {
-		return Launched{}, err
+		return Launched{}, false, err
 	}
+	spec := choice.Provider.Spec
 	if !choice.Provider.HasRules() {
-		return Launched{}, fault.New(fault.Usage, "%s has no state rules, so a run could not tell when it has finished", choice.Provider.Spec.Name)
+		return Launched{}, false, fault.New(fault.Usage, "%s has no state rules, so a run could not tell when it has finished", spec.Name)
 	}
-	return l.start(ctx, src, state.Seat{}, unlock)
+	pasted = len(prompt) > longestArgument || len(spec.Args.Prompt) == 0
+	if !pasted {
+		src.Request.Prompt = prompt
+	}
+	launched, err := l.start(ctx, src, state.Seat{}, unlock)
+	return launched, pasted, err
 }
 
 // dismiss leaves the run's own result standing, whatever it cannot clear away.

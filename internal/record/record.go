@@ -142,7 +142,9 @@ func (r *Record) SetEnd(end End, read bool) {
 	case end.State == membrane.Exited:
 		cause = "the agent exited"
 	}
-	r.Ledger.EndRun(cause, read, end.At)
+	const firstSignal = 129
+	own := end.State == membrane.Exited && end.ExitCode != nil && *end.ExitCode < firstSignal
+	r.Ledger.EndRun(ledger.Ending{Cause: cause, Read: read, Own: own}, end.At)
 	r.Ledger.Note(event)
 }
 

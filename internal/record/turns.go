@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"strconv"
 
 	"github.com/spawn/spawn/internal/bounded"
@@ -52,14 +53,23 @@ func (s Store) Turn(r *Record, id int) (ledger.Turn, error) {
 	if id < 1 || id > r.Ledger.Numbered {
 		return ledger.Turn{}, fault.New(fault.Usage, "%s has no turn %d; `spawn log %[1]s` lists its turns", r.Name, id)
 	}
-	for line, err := range membrane.LinesBackward(s.turnsFile(r.Name)) {
-		if err != nil {
-			return ledger.Turn{}, err
-		}
-		var turn ledger.Turn
-		if json.Unmarshal(line, &turn) == nil && turn.ID == id {
-			return turn, nil
+	for turn, err := range s.EndedTurns(r.Name) {
+		if err != nil || turn.ID == id {
+			return turn, err
 		}
 	}
 	return ledger.Turn{}, fmt.Errorf("turn %d of %s is missing from %s; `spawn log %[2]s` may have it", id, r.Name, s.turnsFile(r.Name))
+}
+
+// EndedTurns yields a name's, the latest first.
+func (s Store) EndedTurns(name string) iter.Seq2[ledger.Turn, error] {
+	return func(yield func(ledger.Turn, error) bool) {
+		for line, err := range membrane.LinesBackward(s.turnsFile(name)) {
+			var turn ledger.Turn
+			torn := err == nil && json.Unmarshal(line, &turn) != nil
+			if !torn && !yield(turn, err) {
+				return
+			}
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/notes"
 	"github.com/spawn/spawn/internal/parallel"
 	"github.com/spawn/spawn/internal/record"
@@ -32,7 +33,7 @@ func (l Looker) settleAll(ctx context.Context, looks []*Look, opts Options) []*L
 		switch {
 		case look.Unsaved == nil && look.decision.ClosePane:
 			ended = append(ended, look)
-		case look.Unsaved != nil && !errors.Is(look.Unsaved, errStale) && ctx.Err() == nil:
+		case look.Unsaved != nil && !overtaken(look.Unsaved) && ctx.Err() == nil:
 			notes.Tellf(ctx, "cannot update the record of %s: %v", look.Name, withoutPath(look.Unsaved))
 		}
 	}
@@ -48,6 +49,9 @@ func (l *Look) CutOff() bool {
 	tmux := l.Observation.Tmux
 	return l.Observation.Process.Blind != "" || tmux.ServerAlive && tmux.Problem != "" && !tmux.OtherServer
 }
+
+// overtaken reports that a look was not saved because somebody has changed its record since, or removed it.
+func overtaken(err error) bool { return errors.Is(err, errStale) || fault.Is(err, fault.NoSuchAgent) }
 
 // writers is how many records are written at once. They share their waits for the disk.
 const writers = 16

@@ -40,6 +40,9 @@ func Decide(r record.Record, o Observation, now time.Time) Decision {
 	for _, id := range o.Abandoned {
 		r.Ledger.Withdraw(id, r.Ledger.Prompt(id).By, "its sender gave up", now)
 	}
+	if p := r.Ledger.Prompt(o.Stuck); p != nil {
+		r.Ledger.Obstruct(p.ID, fmt.Sprintf("the sender of turn %d, process %d, is suspended; let it go on, or run `spawn queue %s --drop %[1]d`", p.ID, p.Sender.PID, r.Name), now)
+	}
 	if end := endOf(r, o, now); end != nil {
 		return decideEnded(r, o, *end, now)
 	}
@@ -109,6 +112,9 @@ func decideRunning(r record.Record, o Observation, now time.Time) Decision {
 	}
 	if d.State == membrane.Idle && r.Ledger.InTurn() {
 		d.State, d.Detail = membrane.Working, "" // its sub-agents are, or the turn's end is about to show
+	}
+	if next := r.Ledger.Next(); next != nil && d.State == membrane.Idle {
+		d.Detail = cmp.Or(d.Detail, next.Obstacle)
 	}
 	d.Record.Ledger = withState(d, o.CLI, now)
 	return d

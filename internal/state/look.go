@@ -107,7 +107,7 @@ func (l Looker) glance(r *record.Record) (o Observation, enough bool) {
 
 func (l Looker) newLook(stored *record.Record, p *provider.Provider, o Observation) *Look {
 	now := time.Now()
-	o.Abandoned = abandoned(stored, o.Process)
+	o.Abandoned, o.Stuck = abandoned(stored, o.Process), stuck(stored, o.Process)
 	look := &Look{Observation: o, Membrane: p, Age: age(stored.Run, o.Process, now), stored: stored, decision: Decide(*stored, o, now)}
 	look.Record = &look.decision.Record
 	look.Status = l.Status(look.Record)

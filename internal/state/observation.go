@@ -17,6 +17,8 @@ type Observation struct {
 	CLI     CLIEvidence
 	// Abandoned has the numbers of the queued prompts whose senders have gone.
 	Abandoned []int
+	// Stuck is the number of the next prompt, if its sender is suspended.
+	Stuck int
 }
 
 // ProcessEvidence is what the system says of the agent's process. If it is not alive, and the caller is not blind, it is gone.
@@ -47,6 +49,7 @@ type CLIEvidence struct {
 	Inner   proc.ID // the process whose status file that is, if it is one
 	Screen  engine.Screen
 	Reading engine.Reading
+	Draft   string // in its box; read only while it is idle in a turn
 
 	// These are of the conversation that the signal names, else of the one on record.
 	Transcript string

@@ -123,6 +123,9 @@ func (s subject) observeRunning(ctx context.Context, view tmuxlaunch.View, idleA
 	default:
 		cli.Reading = s.provider.Reader().Read(engine.Sight{Signal: cli.Signal, Title: view.Title, Screen: cli.Screen})
 	}
+	if cli.Reading.State == membrane.Idle && s.record.Ledger.InTurn() {
+		cli.Draft, _ = s.provider.Reader().Draft(cli.Screen)
+	}
 	cli.Reading = withReport(cli.Reading, s.record.Run.Said)
 	return s.withTranscript(ctx, cli)
 }

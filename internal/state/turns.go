@@ -19,7 +19,7 @@ func withTurns(r record.Record, cli CLIEvidence, now time.Time) record.Record {
 	}
 	// A transcript that could not be read may hold the end of a turn.
 	if cli.Passage != nil || !cli.Traits.Reads {
-		books.See(ledger.Sight{State: reading, Ready: r.Run.Ready, Reads: cli.Traits.Reads, Immediate: cli.Traits.Immediate, Declared: r.Run.Said.State == reading}, now)
+		books.See(ledger.Sight{State: reading, Draft: cli.Draft, Ready: r.Run.Ready, Reads: cli.Traits.Reads, Immediate: cli.Traits.Immediate, Declared: r.Run.Said.State == reading}, now)
 	}
 	if r.Settings.OnLimit == cell.Continue {
 		books.CarryOn(now)
@@ -62,6 +62,18 @@ func abandoned(r *record.Record, p ProcessEvidence) (ids []int) {
 		}
 	}
 	return ids
+}
+
+// stuck returns the next prompt if it waits on a sender that is suspended, as by Ctrl-Z.
+func stuck(r *record.Record, p ProcessEvidence) (id int) {
+	next := r.Ledger.Next()
+	if next == nil || next.Unattended() || p.Blind != "" {
+		return 0
+	}
+	if sender, alive := next.Sender.Find(); alive && sender.Suspended {
+		return next.ID
+	}
+	return 0
 }
 
 // since returns when the agent entered that state, or nil if that is not known.

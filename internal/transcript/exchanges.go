@@ -13,6 +13,7 @@ import (
 type Exchange struct {
 	Prompt, Reply string
 	At            time.Time
+	Offset        int64          // of its prompt
 	End           membrane.Event // zero while it has none
 }
 
@@ -119,7 +120,7 @@ func (d *dialogue) take(event membrane.Event) {
 			d.first, d.end = len(d.exchanges), membrane.Event{}
 		}
 		d.began = false
-		d.exchanges = append(d.exchanges, Exchange{Prompt: event.Text, At: event.At})
+		d.exchanges = append(d.exchanges, Exchange{Prompt: event.Text, At: event.At, Offset: event.Offset})
 	case kind == membrane.Replied, kind == membrane.Acted:
 		d.began = false
 	case d.end.Kind != "" && d.end.Kind != membrane.Finished: // nothing undoes a turn's being cut short

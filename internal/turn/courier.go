@@ -74,7 +74,7 @@ type target struct {
 func (c *courier) deliver(ctx context.Context) (Result, error) {
 	unlock, err := c.looker.Store.LockInput(ctx, c.name)
 	if fault.Is(err, fault.Timeout) {
-		return "", fault.New(fault.Timeout, "timed out behind another send to %s; nothing was typed", c.name)
+		return "", fault.New(fault.Timeout, "timed out before %s's keyboard was free; nothing was typed", c.name)
 	} else if err != nil {
 		return "", err
 	}
@@ -183,7 +183,7 @@ func (c *courier) conclude(ctx context.Context, end finished) error {
 	return c.looker.Store.UpdateLedger(ctx, c.name, func(l *ledger.Ledger) {
 		switch now := time.Now(); {
 		case end.result != "":
-			l.Taken(id, end.seen, now)
+			l.Taken(id, end.seen, c.target.at)
 		case end.doubt:
 			l.MayHaveArrived(id, now)
 		default:

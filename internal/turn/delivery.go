@@ -9,7 +9,7 @@ import (
 )
 
 // A delivery is a state machine that does no I/O and reads no clock. It moves only forward,
-// so the text is pasted once, and Enter is pressed once:
+// so the text is pasted once, and submitted once:
 //
 //	awaitingInput ─paste→ awaitingEcho ─Enter→ provingByTranscript ┐
 //	      │                    ↑               provingByScreen     ├→ finished

@@ -159,6 +159,7 @@ func TestPasteWaitsForASafeMoment(t *testing.T) {
 }
 
 func TestEnterWaitsForTheTextToShow(t *testing.T) {
+	tall := strings.Repeat("a line of a list\n", 30)
 	bare, unsettled := idle.boxHidden(), fails(fault.Failed, "Enter was not pressed")
 	playAll(t, map[string]deliveryCase{
 		"slow echo": {screenOnly, plainSend, script{idle.paste(), idle, idle.after(intakeTimeout - 1), idle.echoing().enter(), working}, submitted},
@@ -167,9 +168,10 @@ func TestEnterWaitsForTheTextToShow(t *testing.T) {
 			idle.paste(), idle.echoing(), idle.after(time.Second), idle.echoing(),
 			idle.echoing().after(99 * time.Millisecond), idle.echoing().after(time.Millisecond).enter(), working,
 		}, submitted},
-		"a turn begins meanwhile": {screenOnly, plainSend, script{idle.paste(), working.echoing(), idle.echoing().enter(), working}, submitted},
-		"text outgrows the box":   {screenOnly, plainSend, script{idle.paste(), unknown.showing("other"), unknown.showing("fix the\nbuild").enter(), working}, submitted},
-		"the agent ends":          {screenOnly, plainSend, script{idle.paste(), ended}, fails(fault.NotRunning, "not running")},
+		"a turn begins meanwhile":  {screenOnly, plainSend, script{idle.paste(), working.echoing(), idle.echoing().enter(), working}, submitted},
+		"text outgrows the box":    {screenOnly, plainSend, script{idle.paste(), unknown.showing("other"), unknown.showing("fix the\nbuild").enter(), working}, submitted},
+		"text pushes the box away": {screenOnly, parcel{text: tall}, script{idle.paste(), bare.showing("a menu"), bare.showing(tall[40:] + "footer").enter(), working}, submitted},
+		"the agent ends":           {screenOnly, plainSend, script{idle.paste(), ended}, fails(fault.NotRunning, "not running")},
 
 		"dialog":                         {screenOnly, plainSend, script{idle.paste(), blocked.echoing()}, fails(fault.Dialog, "Enter was not pressed")},
 		"dialog, queues, empty box":      {queueing, steerSend, script{working.paste(), blocked}, fails(fault.Dialog, "Enter was not pressed")},
@@ -189,6 +191,7 @@ func TestResultRestsOnProof(t *testing.T) {
 		"transcript: late, screen agrees": {reading, plainSend, onceEntered(working, working.after(transcriptLag)), submitted},
 		"transcript: never, and idle":     {reading, plainSend, onceEntered(idle, idle.after(intakeTimeout)), noSign},
 		"transcript: busy, box not empty": {reading, plainSend, onceEntered(working.echoing(), working.echoing().after(intakeTimeout)), noSign},
+		"transcript: asked to confirm":    {queueing, plainSend, onceEntered(stuck, stuck.showing("review").after(transcriptLag).enter(), stuck.showing("review"), working.logged()), submitted},
 		"transcript: it joins a turn":     {queueing, steerSend, script{working.paste(), working.echoing().enter(), working, working.logged()}, submitted},
 		"transcript: the agent ends":      {reading, plainSend, onceEntered(ended), fails(fault.NotRunning, "not running")},
 
@@ -261,8 +264,10 @@ func randomMoment(s property.Source) moment {
 func brokenRule(traits state.Traits, m moment, before, typed keys) string {
 	atDialog := m.State == membrane.Blocked
 	switch {
-	case typed.paste && before.paste, typed.enter && before.enter:
-		return "a key is typed once"
+	case typed.paste && before.paste:
+		return "the text is pasted once"
+	case typed.enter && before.enter && (!traits.Input.Queues || m.draft == "" || m.State != membrane.Idle):
+		return "Enter is pressed again only for text that is still in the box of a CLI that queues"
 	case typed.enter && !before.paste && !typed.paste:
 		return "Enter follows the paste"
 	case typed.paste && (atDialog || m.draft != ""):

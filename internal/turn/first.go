@@ -8,9 +8,9 @@ import (
 	"github.com/spawn/spawn/internal/state"
 )
 
-// AwaitFirst is the rest of a Send that waits, for the prompt that an agent was launched with.
-func AwaitFirst(ctx context.Context, looker state.Looker, name string, id int) (Receipt, error) {
-	turn, look, err := awaitTurn(ctx, looker, name, Goal{Turn: id})
+// AwaitFirst is the rest of a Send that waits, for the prompt that a new name was launched with.
+func AwaitFirst(ctx context.Context, looker state.Looker, name string) (Receipt, error) {
+	turn, look, err := awaitTurn(ctx, looker, name, Goal{Turn: 1})
 	receipt := Receipt{Name: name, Result: Submitted, Turn: &turn.Turn}
 	switch {
 	case err == nil:

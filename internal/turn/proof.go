@@ -43,7 +43,7 @@ func (e sinceEnter) boxEmptied(s sight) bool {
 }
 
 func (e sinceEnter) proved(result Result) (phase, keys, error) {
-	return finished{result: result, seen: e.turnBegan}, keys{}, nil
+	return finished{result: result, seen: e.turnBegan && !e.before.traits.Reads}, keys{}, nil
 }
 
 // unproved stays in a phase, unless no proof can come any more.
@@ -58,7 +58,10 @@ func (e sinceEnter) unproved(stay phase, s sight, now time.Time) (phase, keys, e
 }
 
 // provingByTranscript waits for the prompt to be written down.
-type provingByTranscript struct{ sinceEnter }
+type provingByTranscript struct {
+	sinceEnter
+	confirmed bool
+}
 
 func (p provingByTranscript) step(s sight, now time.Time) (phase, keys, error) {
 	p.sinceEnter = p.after(s, now)
@@ -66,7 +69,13 @@ func (p provingByTranscript) step(s sight, now time.Time) (phase, keys, error) {
 	// A prompt that joins a turn starts none.
 	onScreen := p.turnBegan && (p.boxEmptied(s) || !p.hasBox) || !p.wasIdle() && p.boxEmptied(s)
 	if s.written || late && onScreen {
-		return finished{result: Submitted}, keys{}, nil // only the transcript shows such a turn
+		return p.proved(Submitted)
+	}
+	// A CLI may tidy the text, and ask for Enter once more. That is safe only where Enter cannot answer a dialog.
+	tidied := s.State == membrane.Idle && s.draft != "" && s.screen != p.before.screen
+	if late && tidied && s.traits.Input.Queues && !p.confirmed {
+		p.confirmed = true
+		return p, keys{enter: true}, nil
 	}
 	return p.unproved(p, s, now)
 }

@@ -125,7 +125,15 @@ func (s *sending) attend(ctx context.Context) (Result, error) {
 		if s.parcel.Unattended() {
 			return s.queued(ctx), nil
 		}
-		if result, err := s.deliver(ctx); !errors.Is(err, errNotNow) {
+		result, err := s.deliver(ctx)
+		if _, obstructed := errors.AsType[Obstacle](err); obstructed && s.message.Timing == Enqueue && !s.message.stays() {
+			notes.Tell(ctx, err.Error())
+			if err := s.leave(ctx); err != nil {
+				return "", err
+			}
+			return s.queued(ctx), nil
+		}
+		if !errors.Is(err, errNotNow) {
 			return result, err
 		}
 	}
@@ -146,15 +154,21 @@ func (s *sending) awaitItsTurn(ctx context.Context) error {
 		case next != nil && next.ID == id && s.parcel.takesText(look.State):
 			return true, nil
 		case !queued.Announced && s.message.mustWait(id, look, books):
-			err := s.looker.Store.UpdateLedger(ctx, s.name, func(l *ledger.Ledger) { s.leaveWaiting(l, id) })
-			if err == nil && !s.message.stays() {
-				s.parcel.Sender = proc.ID{}
-			}
+			err := s.leave(ctx)
 			return s.parcel.Unattended(), err
 		}
 		return false, nil
 	})
 	return orTimedOut(look, err, "; nothing was typed")
+}
+
+// leave is leaveWaiting for a prompt that was admitted to go straight in.
+func (s *sending) leave(ctx context.Context) error {
+	err := s.looker.Store.UpdateLedger(ctx, s.name, func(l *ledger.Ledger) { s.leaveWaiting(l, s.parcel.ID) })
+	if err == nil && !s.message.stays() {
+		s.parcel.Sender = proc.ID{}
+	}
+	return err
 }
 
 // taken is the error for a prompt that somebody else has taken out of the queue.

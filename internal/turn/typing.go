@@ -82,7 +82,7 @@ func (a awaitingInput) step(s sight, now time.Time) (phase, keys, error) {
 // draftIs reports whether the box holds that text, or a part of it, or what the CLI shows in its place. text may be only a start.
 func (s sight) draftIs(text string) bool {
 	if s.draft == "" || text == "" {
-		return false
+		return s.outgrownBy(text)
 	}
 	folded, _ := regexp.MatchString(`\A\s*(?:`+s.traits.Input.Folded+`)\s*\z`, s.draft) // checked when the membrane was loaded
 	shown, known := ledger.Fingerprint(s.draft), ledger.Fingerprint(text)
@@ -145,14 +145,23 @@ func (a awaitingEcho) step(s sight, now time.Time) (phase, keys, error) {
 }
 
 func (a awaitingEcho) shows(s sight) bool {
-	const lastWords = 60 // bytes
-	switch {
-	case s.draft != "", !a.before.boxVisible && s.screen != a.before.screen:
-		return true
-	case s.State == membrane.Unknown:
-		// Text of many lines can outgrow the rules, and then it is known by its own last words.
-		text := ledger.Fingerprint(a.parcel.text)
-		return text != "" && strings.HasSuffix(ledger.Fingerprint(s.screen), text[max(len(text)-lastWords, 0):])
+	changed := s.screen != a.before.screen
+	return s.draft != "" || changed && (!a.before.boxVisible || s.outgrownBy(a.parcel.text))
+}
+
+// outgrownBy reports that the text has pushed its box off the screen, so that it is known only by its own last words.
+func (s sight) outgrownBy(text string) bool {
+	const length = 60 // bytes
+	if s.boxVisible {
+		return false
+	}
+	text = ledger.Fingerprint(text)
+	lastWords, screen := text[max(len(text)-length, 0):], ledger.Fingerprint(s.screen)
+	switch s.State {
+	case membrane.Idle:
+		return len(lastWords) == length && strings.Contains(screen, lastWords)
+	case membrane.Unknown: // it could be a dialog that quotes them
+		return lastWords != "" && strings.HasSuffix(screen, lastWords)
 	}
 	return false
 }
@@ -164,7 +173,7 @@ func (a awaitingEcho) proof(s sight) phase {
 	case a.parcel.Command:
 		return provingCommand{since}
 	case s.traits.Reads:
-		return provingByTranscript{since}
+		return provingByTranscript{sinceEnter: since}
 	}
 	return provingByScreen{since}
 }

@@ -96,6 +96,7 @@ var spec = membrane.Spec{
 	},
 	Input: membrane.Input{
 		Box: `^›(.*(?:\n  .*|\n)*?)\n(?:─+)?\n  \S.* · `, Interrupt: []string{"Escape"}, Folded: `\[Pasted Content \d+ chars\](?: #\d+)?`,
+		Signs: map[string]membrane.Remedy{"!": membrane.LeadWithSpace},
 		Clear: []string{"Space", "C-c"}, // in an empty box, Ctrl-C would end a turn or quit
 	},
 }
