@@ -34,7 +34,7 @@ func TestAWordOnWhichTheCLIWouldActIsTextOrIsRefused(t *testing.T) {
 			l.Spawn("run", "-p", l.provider, "--mode", "ask", "--prompt", text).OK(mockmodel.Reply(text))
 		}
 		testbed.Equal(t, "what ran", l.Files(l.Dir), l.Dir+"\n")
-		l.start("lab", "--prompt", "/clear")
+		l.start("lab", "--prompt", "/compact")
 		for _, text := range []string{"exit", "Quit", ":q"} {
 			if r := l.Spawn("send", "lab", text, "--wait"); r.Code != 2 {
 				r.OK(mockmodel.Reply(text))

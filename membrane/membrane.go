@@ -129,4 +129,6 @@ type Signal struct {
 	Detail       string
 	Conversation string
 	File         string // a file that changes when the status does, so that a wait can sleep on it
+	// Prompt is for a process that has ended, of a CLI that stores a prompt before its transcript shows it: the last that a resume would send.
+	Prompt string
 }

@@ -97,6 +97,10 @@ func crashes(b *books)     { b.EndRun(Ending{Read: true}, b.now) }
 func exits(b *books)       { b.EndRun(Ending{Read: true, Own: true}, b.now) }
 func interrupts(b *books)  { b.Interrupt(fate.Person) }
 
+func crashesWith(stored string) step {
+	return func(b *books) { b.EndRun(Ending{Read: true, Stored: stored}, b.now) }
+}
+
 func launched(prompt string) step {
 	return func(b *books) { b.BeginRun(Launch{Prompt: prompt}, b.now) }
 }
@@ -180,15 +184,18 @@ func TestAPromptInDoubtIsTypedAgainOnlyIfItNeverArrived(t *testing.T) {
 	lacking := func(b *books) { b.NeverArrived(1, b.now) }
 	withdrawn := func(b *books) { b.Withdraw(1, fate.Script, "gone", b.now) }
 	tell(t, map[string]storyCase{
-		"it arrived":                  {[]step{queued("a"), typed, begins(" a "), crashes}, "queued 1, prompted 1, interrupted 1"},
-		"it did not":                  {[]step{queued("a"), typed, crashes, typed, begins("a")}, "queued 1, prompted 1"},
-		"crashes are no tries":        {[]step{queued("a"), typed, crashes, typed, crashes, typed, crashes, typed, begins("a")}, "queued 1, prompted 1"},
-		"it ends the agent each time": {[]step{queued("a"), typed, exits, typed, exits, typed, exits}, "queued 1, dropped 1"},
-		"three tries":                 {[]step{queued("a"), typed, lacking, typed, lacking, typed, lacking}, "queued 1, dropped 1"},
-		"perhaps in other words":      {[]step{queued("a"), typed, begins("x"), finishes, lacking}, "queued 1, prompted 2, done 2, unknown 1"},
-		"no transcript to ask":        {[]step{queued("a"), typed, launched("")}, "queued 1, unknown 1, launched"},
-		"withdrawn, and lacking":      {[]step{queued("a"), typed, withdrawn, lacking}, "queued 1, dropped 1"},
-		"withdrawn too late":          {[]step{queued("a"), typed, withdrawn, begins("a")}, "queued 1, prompted 1"},
+		"it arrived":                   {[]step{queued("a"), typed, begins(" a "), crashes}, "queued 1, prompted 1, interrupted 1"},
+		"it did not":                   {[]step{queued("a"), typed, crashes, typed, begins("a")}, "queued 1, prompted 1"},
+		"crashes are no tries":         {[]step{queued("a"), typed, crashes, typed, crashes, typed, crashes, typed, begins("a")}, "queued 1, prompted 1"},
+		"it ends the agent each time":  {[]step{queued("a"), typed, exits, typed, exits, typed, exits}, "queued 1, dropped 1"},
+		"only the CLI's store has it":  {[]step{queued("a"), typed, crashesWith("\na\n")}, "queued 1, prompted 1, interrupted 1"},
+		"the store has an earlier one": {[]step{queued("a"), typed, crashesWith("a b")}, "queued 1"},
+		"the store may have either":    {[]step{begins("a"), finishes, queued("a"), typed, crashesWith("a")}, "prompted 1, done 1, queued 2, unknown 2"},
+		"three tries":                  {[]step{queued("a"), typed, lacking, typed, lacking, typed, lacking}, "queued 1, dropped 1"},
+		"perhaps in other words":       {[]step{queued("a"), typed, begins("x"), finishes, lacking}, "queued 1, prompted 2, done 2, unknown 1"},
+		"no transcript to ask":         {[]step{queued("a"), typed, launched("")}, "queued 1, unknown 1, launched"},
+		"withdrawn, and lacking":       {[]step{queued("a"), typed, withdrawn, lacking}, "queued 1, dropped 1"},
+		"withdrawn too late":           {[]step{queued("a"), typed, withdrawn, begins("a")}, "queued 1, prompted 1"},
 	})
 }
 

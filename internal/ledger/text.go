@@ -45,3 +45,5 @@ func Fingerprint(text string) string {
 
 // Holds reports whether part is in text, which a CLI may have tidied and wrapped.
 func Holds(text, part string) bool { return strings.Contains(Fingerprint(text), Fingerprint(part)) }
+
+func startsAlike(a, b string) bool { return Fingerprint(a) == Fingerprint(b) }

@@ -91,9 +91,10 @@ func (l *Ledger) Herald(now time.Time) {
 
 // Ending is how a run has ended.
 type Ending struct {
-	Cause string
-	Read  bool // its transcript has been taken to the end
-	Own   bool // it exited, which a prompt may have brought about
+	Cause  string
+	Read   bool   // its transcript has been taken to the end
+	Own    bool   // it exited, which a prompt may have brought about
+	Stored string // the last prompt that a resume would send, if the CLI says
 }
 
 // EndRun settles all that was under way in a run which is over.
@@ -102,6 +103,13 @@ func (l *Ledger) EndRun(how Ending, at time.Time) {
 	l.end(func(t Turn) bool { return t.Command }, fate.Done, "", at)
 	if read {
 		l.end(func(t Turn) bool { return t.Progress.AtLaunch && t.Progress.Unseen }, fate.Dropped, cause+" before it took the prompt", at)
+	}
+	if p := l.typed(); p != nil && how.Stored != "" && startsAlike(Start(how.Stored), p.Start) {
+		// The one before may have had the same words.
+		p.Mistakable = l.Last != nil && startsAlike(l.Last.Start, p.Start)
+		if !p.Mistakable {
+			l.Taken(p.ID, true, at)
+		}
 	}
 	l.end(every, fate.Interrupted, cause, at)
 	switch p := l.typed(); {

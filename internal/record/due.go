@@ -55,18 +55,36 @@ func (s Store) Due() []string {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// Running lists the names whose agents may be running. It reads no record.
-func (s Store) Running() []string {
+// Roster lists the names whose agents may be running, for a caller that asks again and again. It reads no record.
+type Roster struct {
+	names   []string
+	changed time.Time // when pids/ last had, as of that list
+}
+
+// Names lists them again only if a run has begun or ended.
+func (r *Roster) Names(s Store) []string {
+	const coarsestStamp = 2 * time.Second
+	info, err := os.Stat(filepath.Dir(s.pidFile(0)))
+	if err != nil {
+		return nil
+	}
+	if info.ModTime().Equal(r.changed) {
+		return r.names
+	}
 	var names []string
 	for _, pid := range s.pids() {
 		if name, _ := s.readPIDFile(pid); cell.CheckName(name) == nil {
 			names = append(names, name)
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+	r.names, r.changed = slices.Compact(slices.Sorted(slices.Values(names))), info.ModTime()
+	if time.Since(r.changed) < coarsestStamp {
+		r.changed = time.Time{} // the next change could have the same stamp
+	}
+	return r.names
 }
 
-// AnyRunning is Running for a caller that needs no names. Every command may call it.
+// AnyRunning reports whether a Roster would have any name. Every command may call it.
 func (s Store) AnyRunning() bool {
 	dir, err := os.Open(filepath.Dir(s.pidFile(0)))
 	if err != nil {
@@ -87,7 +105,7 @@ func (s Store) pids() (pids []int) {
 	return pids
 }
 
-// Tidy finishes what a transaction that was cut short has left, so that Due and Running list a name only if it is.
+// Tidy finishes what a transaction that was cut short has left, so that Due and a Roster list a name only if it is.
 func (s Store) Tidy(ctx context.Context, name string) error {
 	tx, err := s.transaction(ctx, name)
 	if err != nil {

@@ -125,26 +125,26 @@ const (
 	Restart Cause = "restart"
 )
 
-// SetEnd gives the run its end, and closes the books on it. read means that its transcript has been taken to the end.
-func (r *Record) SetEnd(end End, read bool) {
+// SetEnd gives the run its end, and closes the books on it. how has what was read of its conversation.
+func (r *Record) SetEnd(end End, how ledger.Ending) {
 	known := r.End != nil && r.End.State == end.State
 	r.End = &end
 	if known {
 		return
 	}
 	event := journal.Event{Time: end.At, Kind: journal.Kind(end.State), Detail: end.Detail, ExitCode: end.ExitCode}
-	cause := "the agent was " + string(end.State)
+	how.Cause = "the agent was " + string(end.State)
 	switch {
 	case end.Cause == Restart:
-		event.By, event.Detail, cause = r.Run.StoppedBy, "for a restart", "the agent was restarted"
+		event.By, event.Detail, how.Cause = r.Run.StoppedBy, "for a restart", "the agent was restarted"
 	case end.State == membrane.Stopped:
 		event.By = r.Run.StoppedBy
 	case end.State == membrane.Exited:
-		cause = "the agent exited"
+		how.Cause = "the agent exited"
 	}
 	const firstSignal = 129
-	own := end.State == membrane.Exited && end.ExitCode != nil && *end.ExitCode < firstSignal
-	r.Ledger.EndRun(ledger.Ending{Cause: cause, Read: read, Own: own}, end.At)
+	how.Own = end.State == membrane.Exited && end.ExitCode != nil && *end.ExitCode < firstSignal
+	r.Ledger.EndRun(how, end.At)
 	r.Ledger.Note(event)
 }
 

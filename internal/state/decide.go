@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/spawn/spawn/internal/ledger"
 	"github.com/spawn/spawn/internal/plain"
 	"github.com/spawn/spawn/internal/record"
 	"github.com/spawn/spawn/membrane"
@@ -83,7 +84,7 @@ func decideEnded(r record.Record, o Observation, end record.End, now time.Time) 
 	if read {
 		d.Record.Ledger.Take(*o.CLI.Passage, now)
 	}
-	d.Record.SetEnd(end, read)
+	d.Record.SetEnd(end, ledger.Ending{Read: read, Stored: o.CLI.Signal.Prompt})
 	inOwnPane := justEnded && r.Run.OwnsPane() && o.Tmux.View.Found
 	d.KeepOutput = inOwnPane && end.State == membrane.Exited // a stop has saved it already
 	d.ClosePane = inOwnPane && !o.Process.Alive && end.Cause != record.Restart

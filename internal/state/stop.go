@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spawn/spawn/internal/fault"
+	"github.com/spawn/spawn/internal/ledger"
 	"github.com/spawn/spawn/internal/notes"
 	"github.com/spawn/spawn/internal/parallel"
 	"github.com/spawn/spawn/internal/proc"
@@ -95,7 +96,7 @@ func (l Looker) announceStop(ctx context.Context, look *Look, output string) err
 		if end.State != r.End.State {
 			r.Run.StoppedBy, end.At = l.By, time.Now()
 		}
-		r.SetEnd(*end, false)
+		r.SetEnd(*end, ledger.Ending{})
 		if r.FailedAtStart && r.Prior != nil && r.Prior.End != nil {
 			r.Prior.End = dismissed(*r.Prior.End)
 		}

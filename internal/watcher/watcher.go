@@ -19,6 +19,8 @@ import (
 
 const (
 	tick = 50 * time.Millisecond
+	// restingTick is for while no agent has work due. A wake-up is most of what the watcher then costs.
+	restingTick = 125 * time.Millisecond
 	// rollCall is how often the agents that have nothing due are listed again.
 	rollCall = time.Second
 	// linger spares a start for each of a run of short turns.
@@ -79,6 +81,7 @@ type serving struct {
 	crowd      state.Crowd
 	deliveries *deliveries
 
+	roster       record.Roster
 	due, running []string
 	called       time.Time // when running was listed
 	agents       map[string]watched
@@ -119,7 +122,11 @@ func (s *serving) work(ctx context.Context, held *record.WatcherLock) error {
 			s.Looker.Providers.Trim(ctx)
 			maps.DeleteFunc(s.agents, func(name string, _ watched) bool { return !slices.Contains(names, name) })
 		}
-		if err := deadline.Sleep(ctx, tick); err != nil {
+		pause := tick
+		if len(s.due) == 0 {
+			pause = restingTick
+		}
+		if err := deadline.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}
@@ -140,7 +147,7 @@ func (s *serving) roll(full bool) []string {
 	if full {
 		s.running, s.called = nil, time.Now()
 		if s.Notifier.Configured() {
-			s.running = store.Running()
+			s.running = s.roster.Names(store)
 		}
 	}
 	if len(due) == 0 {

@@ -1,6 +1,7 @@
 package grok
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/url"
 	"os"
@@ -40,7 +41,7 @@ func (Grok) Holders(c membrane.Conversation) (holders []membrane.Holder, _ error
 func (Grok) Observe(p membrane.Process) (membrane.Signal, error) {
 	if p.Ended {
 		id, err := lastLogged(p)
-		return membrane.Signal{Conversation: id}, err
+		return membrane.Signal{Conversation: id, Prompt: lastStoredPrompt(p.Home, cmp.Or(id, p.Conversation))}, err
 	}
 	signal := membrane.Signal{File: filepath.Join(p.Home, activeList)}
 	latest := p.Started
@@ -50,6 +51,27 @@ func (Grok) Observe(p membrane.Process) (membrane.Signal, error) {
 		}
 	}
 	return signal, nil
+}
+
+// lastStoredPrompt reads the history that a resume sends, which has a prompt a moment before the transcript does.
+func lastStoredPrompt(home, id string) string {
+	history := membrane.FindFile(home, "sessions/*/"+id+"/chat_history.jsonl")
+	for line := range membrane.LinesBackward(history) {
+		var message struct {
+			Type    string
+			Content []struct{ Text string }
+		}
+		if !membrane.DecodeLine(line, &message) || message.Type != "user" {
+			continue
+		}
+		for _, part := range message.Content {
+			if _, query, isPrompt := strings.Cut(part.Text, "<user_query>"); isPrompt {
+				prompt, _, _ := strings.Cut(query, "</user_query>")
+				return prompt
+			}
+		}
+	}
+	return ""
 }
 
 // lastLogged reads grok's log, since a hang-up takes the process off the list of active
