@@ -34,6 +34,9 @@ func (b Base) Plan(r Request) (Plan, error) {
 	if err := b.check(r); err != nil {
 		return Plan{}, err
 	}
+	if slices.Contains(b.Spec.Subcommands, r.Prompt) {
+		r.Prompt = " " + r.Prompt
+	}
 	fill := r.values().fill
 	plan := Plan{Binary: b.Spec.Binary, Dir: r.Dir}
 	add := func(wanted bool, template []string) {

@@ -1,11 +1,9 @@
 package membrane
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -37,6 +35,8 @@ type Spec struct {
 	Modes map[Mode][]string `json:"modes,omitempty" yaml:"modes"`
 	// Sandboxes gives the arguments for each value of a cell's sandbox key.
 	Sandboxes map[string][]string `json:"sandboxes,omitempty" yaml:"sandboxes"`
+	// Subcommands are the words that the CLI would run as such, even in the place of a first prompt. There they get a space in front.
+	Subcommands []string `json:"subcommands,omitempty" yaml:"subcommands"`
 	// ConversationFlags are the CLI's flags that pick a conversation. A named launch refuses them.
 	ConversationFlags []string `json:"conversation_flags,omitempty" yaml:"conversation_flags"`
 	// NoAsk lists every way to skip or loosen the CLI's questions.
@@ -204,10 +204,8 @@ type Input struct {
 	Immediate bool `json:"immediate,omitempty" yaml:"immediate"`
 	// Signs says what to do with a prompt, a first one too, that starts with a character on which the CLI would act.
 	Signs map[string]Remedy `json:"signs,omitempty" yaml:"signs"`
-	// Reserved lists whole prompts on which the CLI would act, whatever space is around them, such as "exit". They are refused.
+	// Reserved lists whole prompts on which the CLI would act, whatever their case and the space around them, such as "exit". They are refused.
 	Reserved []string `json:"reserved,omitempty" yaml:"reserved"`
-	// Words is the same for a whole prompt, such as "exit", in lower case.
-	Words map[string]Remedy `json:"words,omitempty" yaml:"words"`
 	// Interrupt holds the keys, by tmux's names, that end a running turn. send --interrupt needs them.
 	Interrupt []string `json:"interrupt,omitempty" yaml:"interrupt"`
 	// Clear holds the keys that empty the box. spawn presses them only over text that it put there itself.
@@ -227,18 +225,14 @@ const (
 
 // Guard returns a prompt that the CLI will read as text, or says why there is none.
 func (i Input) Guard(prompt string) (string, error) {
-	if word := strings.TrimSpace(prompt); slices.Contains(i.Reserved, word) {
-		return "", fmt.Errorf("the agent would act on %q, and not read it; add a word to it", word)
-	}
-	bare := strings.TrimLeftFunc(prompt, unicode.IsSpace)
+	bare := strings.TrimSpace(prompt)
 	first, _ := utf8.DecodeRuneInString(bare)
-	word := strings.ToLower(strings.TrimSpace(prompt))
-	switch forSign, forWord := i.Signs[string(first)], i.Words[word]; {
-	case forSign == Refuse:
+	switch remedy := i.Signs[string(first)]; {
+	case slices.ContainsFunc(i.Reserved, func(word string) bool { return strings.EqualFold(word, bare) }):
+		return "", fmt.Errorf("the agent would act on %q, and not read it; add a word to it", bare)
+	case remedy == Refuse:
 		return "", fmt.Errorf("the agent would act on text that starts with %c, and not read it; start with a word", first)
-	case forWord == Refuse:
-		return "", fmt.Errorf("the agent would act on %q alone, and not read it; say it in more words", word)
-	case cmp.Or(forSign, forWord) == LeadWithSpace && !strings.HasPrefix(prompt, " "):
+	case remedy == LeadWithSpace && !strings.HasPrefix(prompt, " "):
 		return " " + prompt, nil
 	}
 	return prompt, nil

@@ -87,10 +87,6 @@ func (s Spec) Validate() error {
 		check(utf8.RuneCountInString(sign) == 1, fmt.Sprintf("input.signs: %q is not one character", sign))
 		check(remedy == LeadWithSpace || remedy == Refuse, fmt.Sprintf("input.signs: %q is neither space nor refuse", remedy))
 	}
-	for word, remedy := range s.Input.Words {
-		check(word != "" && word == strings.ToLower(strings.TrimSpace(word)), fmt.Sprintf("input.words: %q must be in lower case, with no space at either end", word))
-		check(remedy == LeadWithSpace || remedy == Refuse, fmt.Sprintf("input.words: %q is neither space nor refuse", remedy))
-	}
 	compiles("input.folded: ", s.Input.Folded)
 	if s.Input.Folded != "" {
 		matchesNothing, _ := regexp.MatchString(s.Input.Folded, "")

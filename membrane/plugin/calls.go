@@ -113,7 +113,7 @@ func (b bound) Observe(p membrane.Process) (membrane.Signal, error) {
 	signal, err := call(b, callTimeout, wire.MembraneClient.Observe, &wire.Process{
 		Pid: int64(p.PID), StartedUnixMicro: p.Started.UnixMicro(), Ended: p.Ended, Home: []byte(p.Home), Title: []byte(p.Title), Conversation: p.Conversation,
 	})
-	return membrane.Signal{Status: signal.Status, Detail: string(signal.Detail), Conversation: signal.Conversation, File: string(signal.File)}, err
+	return membrane.Signal{Status: signal.Status, Detail: string(signal.Detail), Conversation: signal.Conversation, File: string(signal.File), Prompt: string(signal.Prompt)}, err
 }
 
 // Trace calls the plugin's.

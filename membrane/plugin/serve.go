@@ -104,7 +104,7 @@ func (s server) Observe(_ context.Context, p *wire.Process) (*wire.Signal, error
 	signal, err := s.m.Observe(membrane.Process{
 		PID: int(p.Pid), Started: time.UnixMicro(p.StartedUnixMicro), Ended: p.Ended, Home: string(p.Home), Title: string(p.Title), Conversation: p.Conversation,
 	})
-	return &wire.Signal{Status: signal.Status, Detail: []byte(signal.Detail), Conversation: signal.Conversation, File: []byte(signal.File)}, sendable(err)
+	return &wire.Signal{Status: signal.Status, Detail: []byte(signal.Detail), Conversation: signal.Conversation, File: []byte(signal.File), Prompt: []byte(signal.Prompt)}, sendable(err)
 }
 
 func (s server) Read(_ context.Context, c *wire.Cursor) (*wire.Page, error) {

@@ -3,7 +3,6 @@ package claude
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/spawn/spawn/membrane"
 )
@@ -55,6 +54,11 @@ var spec = membrane.Spec{
 	Modes: map[membrane.Mode][]string{
 		membrane.Ask:   {"--permission-mode", "manual"},
 		membrane.NoAsk: {"--dangerously-skip-permissions"},
+	},
+	// It runs these even after "--".
+	Subcommands: []string{
+		"accept-program", "agents", "attach", "auth", "auto-mode", "daemon", "doctor", "gateway", "import", "install", "kill", "login", "logout",
+		"logs", "mcp", "plugin", "plugins", "purge", "remote-control", "respawn", "rm", "setup-token", "stop", "ultrareview", "update", "upgrade",
 	},
 	ConversationFlags: []string{"-c", "--continue", "-r", "--resume", "--session-id", "--fork-session", "--from-pr", "--teleport"},
 	NoAsk: []membrane.Loosener{
@@ -118,23 +122,10 @@ var spec = membrane.Spec{
 	// A paste at a dialog goes into the box, and Enter then queues it.
 	Input: membrane.Input{
 		Box: `^─.*─\n❯(.*(?:\n[^─\n].*|\n)*)\n─`, Queues: true, Interrupt: []string{"Escape"}, Folded: `\[Pasted text #\d+(?: \+\d+ lines?)?\]`,
-		Signs: map[string]membrane.Remedy{"!": membrane.LeadWithSpace}, Words: actingWords(),
+		Signs: map[string]membrane.Remedy{"!": membrane.LeadWithSpace}, Reserved: []string{"exit", "quit", ":q", ":q!", ":wq", ":wq!"},
 		// Each takes a row, and a paste of more rows than this is folded. Ctrl-C would end a turn, and a second one quits.
 		Clear: slices.Repeat([]string{"C-u"}, 40),
 	},
-}
-
-// actingWords are those that quit from the box, and the subcommands, which claude runs even after "--".
-func actingWords() map[string]membrane.Remedy {
-	words := map[string]membrane.Remedy{}
-	for word := range strings.FieldsSeq("exit quit :q :q! :wq :wq!") {
-		words[word] = membrane.Refuse
-	}
-	for word := range strings.FieldsSeq("accept-program agents attach auth auto-mode daemon doctor gateway import install kill login logout logs " +
-		"mcp plugin plugins purge remote-control respawn rm setup-token stop ultrareview update upgrade") {
-		words[word] = membrane.LeadWithSpace
-	}
-	return words
 }
 
 // Claude adds to the base: its transcripts, and the relaunch in Windows Terminal.

@@ -74,11 +74,9 @@ var spec = membrane.Spec{
 	},
 	Input: membrane.Input{
 		Box: `^  ╭─.*\n  │ ❯((?:.*│\n)+)  ╰─`, Interrupt: []string{"C-c"}, Folded: `\[Pasted: [\d.]+ (?:lines|[KM]B)\]`,
-		Signs: map[string]membrane.Remedy{"!": membrane.LeadWithSpace},
-		Words: map[string]membrane.Remedy{
-			"exit": membrane.Refuse, "quit": membrane.Refuse, ":q": membrane.Refuse, ":q!": membrane.Refuse, ":wq": membrane.Refuse, ":wq!": membrane.Refuse,
-		},
-		Clear: []string{"Space", "C-c"}, // in an empty box, Ctrl-C would end a turn, and a second one quits
+		Signs:    map[string]membrane.Remedy{"!": membrane.LeadWithSpace},
+		Reserved: []string{"exit", "quit", ":q", ":q!", ":wq", ":wq!"},
+		Clear:    []string{"Space", "C-c"}, // in an empty box, Ctrl-C would end a turn, and a second one quits
 	},
 }
 

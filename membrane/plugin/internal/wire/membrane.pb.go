@@ -790,6 +790,7 @@ type Signal struct {
 	Detail        []byte                 `protobuf:"bytes,2,opt,name=detail,proto3" json:"detail,omitempty"`
 	Conversation  string                 `protobuf:"bytes,3,opt,name=conversation,proto3" json:"conversation,omitempty"`
 	File          []byte                 `protobuf:"bytes,4,opt,name=file,proto3" json:"file,omitempty"`
+	Prompt        []byte                 `protobuf:"bytes,5,opt,name=prompt,proto3" json:"prompt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -848,6 +849,13 @@ func (x *Signal) GetConversation() string {
 func (x *Signal) GetFile() []byte {
 	if x != nil {
 		return x.File
+	}
+	return nil
+}
+
+func (x *Signal) GetPrompt() []byte {
+	if x != nil {
+		return x.Prompt
 	}
 	return nil
 }
@@ -1495,12 +1503,13 @@ const file_membrane_proto_rawDesc = "" +
 	"\x05ended\x18\x03 \x01(\bR\x05ended\x12\x12\n" +
 	"\x04home\x18\x04 \x01(\fR\x04home\x12\x14\n" +
 	"\x05title\x18\x05 \x01(\fR\x05title\x12\"\n" +
-	"\fconversation\x18\x06 \x01(\tR\fconversation\"p\n" +
+	"\fconversation\x18\x06 \x01(\tR\fconversation\"\x88\x01\n" +
 	"\x06Signal\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\fR\x06detail\x12\"\n" +
 	"\fconversation\x18\x03 \x01(\tR\fconversation\x12\x12\n" +
-	"\x04file\x18\x04 \x01(\fR\x04file\"0\n" +
+	"\x04file\x18\x04 \x01(\fR\x04file\x12\x16\n" +
+	"\x06prompt\x18\x05 \x01(\fR\x06prompt\"0\n" +
 	"\x06Cursor\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\x03R\x04from\"\xd6\x02\n" +
