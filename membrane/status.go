@@ -1,6 +1,7 @@
 package membrane
 
 import (
+	"bytes"
 	"errors"
 	"iter"
 	"os"
@@ -15,10 +16,10 @@ import (
 	"github.com/spawn/spawn/internal/bounded"
 )
 
-// StatusFile is one that a CLI keeps for each of its processes. All but File are JSON paths into it, and may be empty.
+// StatusFile is one that a CLI keeps for each of its processes. All but File and Line are JSON paths into it, and may be empty.
 type StatusFile struct {
 	// File is a path under the Store's folder. {pid} in it is the agent's, or that of the nearest
-	// descendant which has such a file, and {id} is the conversation that it is in.
+	// descendant which has such a file, {id} is the conversation that it is in, and "*" is any part of a name.
 	File string `json:"file,omitempty" yaml:"file"`
 	// Status is for rules to match.
 	Status string `json:"status,omitempty" yaml:"status"`
@@ -28,6 +29,9 @@ type StatusFile struct {
 	Conversation string `json:"conversation,omitempty" yaml:"conversation"`
 	// Started is when the process began. Without it, the file's own time tells one that an earlier process with that pid has left.
 	Started string `json:"started,omitempty" yaml:"started"`
+	// Line is for a log, in place of the paths. It is a regular expression, whose first group
+	// is the conversation's id in the last whole line that it matches.
+	Line string `json:"line,omitempty" yaml:"line"`
 }
 
 // status is what one such file says.
@@ -44,15 +48,19 @@ func (b Base) Observe(p Process) (Signal, error) {
 		return Signal{}, errors.ErrUnsupported
 	}
 	pid := strconv.Itoa(p.PID)
-	if !strings.Contains(f.File, "{id}") {
+	namesConversation := strings.Contains(f.File, "{id}")
+	if !namesConversation && !strings.Contains(f.File, "*") {
 		file := filepath.Join(p.Home, filepath.FromSlash(f.pattern(pid, "")))
 		if s, ok := f.read(file); ok && s.isOf(p) {
 			return s.Signal, nil
 		}
 		return Signal{File: file}, nil // a CLI may make it only once it is past its start
 	}
-	// The search of every conversation is for when it has moved.
-	for _, id := range []string{p.Conversation, "*"} {
+	ids := []string{p.Conversation}
+	if namesConversation {
+		ids = append(ids, "*") // for when it has moved
+	}
+	for _, id := range ids {
 		var latest status
 		for s := range f.all(p.Home, pid, id) {
 			if s.isOf(p) && s.since.After(latest.since) {
@@ -69,7 +77,7 @@ func (b Base) Observe(p Process) (Signal, error) {
 // Holders reads every process's status file, if those name the conversation.
 func (b Base) Holders(c Conversation) (holders []Holder, _ error) {
 	f := b.Spec.Status
-	if f.Conversation == "" && !strings.Contains(f.File, "{id}") {
+	if f.Conversation+f.Line == "" && !strings.Contains(f.File, "{id}") {
 		return nil, errors.ErrUnsupported
 	}
 	for s := range f.all(c.Home, "*", c.ID) {
@@ -92,7 +100,7 @@ func (f StatusFile) pattern(pid, id string) string {
 
 // all yields the files for a pid and an id, of which either may be "*".
 func (f StatusFile) all(home, pid, id string) iter.Seq[status] {
-	parts := strings.NewReplacer(`\{pid\}`, `(?P<pid>\d+)`, `\{id\}`, `(?P<id>[^/]+)`).Replace(regexp.QuoteMeta(f.File))
+	parts := strings.NewReplacer(`\{pid\}`, `(?P<pid>\d+)`, `\{id\}`, `(?P<id>[^/]+)`, `\*`, `[^/]*?`).Replace(regexp.QuoteMeta(f.File))
 	return func(yield func(status) bool) {
 		name := compiled(parts + `$`)
 		for file := range FindFiles(home, f.pattern(pid, id)) {
@@ -123,6 +131,9 @@ func (f StatusFile) read(file string) (s status, ok bool) {
 		s.Status, s.Detail, s.Conversation = textAt(doc, f.Status), textAt(doc, f.Detail), textAt(doc, f.Conversation)
 		s.since = timeAt(doc, f.Started)
 	}
+	if f.Line != "" {
+		s.Conversation = lastInLog(file, compiled(f.Line))
+	}
 	if s.since.IsZero() {
 		info, err := os.Stat(file)
 		if err != nil {
@@ -131,4 +142,32 @@ func (f StatusFile) read(file string) (s status, ok bool) {
 		s.since = info.ModTime()
 	}
 	return s, true
+}
+
+// lastInLog returns the first group of the last line that matches, or "". Every look calls it, so it reads only the log's end.
+func lastInLog(path string, pattern *regexp.Regexp) string {
+	const firstTail, longestTail = 64 << 10, 4 * bounded.MB
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	log, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer log.Close()
+	for length := int64(firstTail); ; length *= 4 {
+		start := max(info.Size()-length, 0)
+		tail := make([]byte, info.Size()-start)
+		read, _ := log.ReadAt(tail, start) // what is missing holds no line
+		lines := bytes.Split(tail[:read], []byte("\n"))
+		for i := len(lines) - 2; i > 0 || i == 0 && start == 0; i-- { // the lines at either end may be parts
+			if match := pattern.FindSubmatch(bytes.TrimSuffix(lines[i], []byte("\r"))); len(match) > 1 {
+				return string(match[1])
+			}
+		}
+		if start == 0 || length >= longestTail {
+			return ""
+		}
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 )
@@ -21,6 +22,11 @@ func TestAStatusFileIsFoundByItsPid(t *testing.T) {
 	write("run/3.json", `{"s":"bu`, time.Now())
 	write("chats/a/in.1.lock", "", time.Now())
 	write("chats/b/in.11.lock", "", time.Now())
+	write("logs/at-5-1.log", "in b\nin a\n"+strings.Repeat("chatter\n", 20000)+"in half", time.Now())
+	write("logs/at-4-1.log", "in c\n", started.Add(-time.Hour))
+	write("logs/at-6-11.log", "in b\n", time.Now())
+	write("logs/at-7-2.log", "", time.Now())
+	byLog := Base{Spec{Status: StatusFile{File: "logs/at-*-{pid}.log", Line: `^in (\w+)$`}}}
 	byContent := Base{Spec{Status: StatusFile{File: "run/{pid}.json", Status: "s", Conversation: "c"}}}
 	byPath := Base{Spec{Status: StatusFile{File: "chats/{id}/in.{pid}.lock"}}}
 	for name, c := range map[string]struct {
@@ -34,6 +40,9 @@ func TestAStatusFileIsFoundByItsPid(t *testing.T) {
 		"half written":         {byContent, 3, "", " "},
 		"where it was":         {byPath, 1, "a", " a"},
 		"where it has moved":   {byPath, 1, "b", " a"},
+		"the last in its log":  {byLog, 1, "b", " a"},
+		"a log's first line":   {byLog, 11, "", " b"},
+		"an empty log":         {byLog, 2, "a", " "},
 		"nowhere":              {byPath, 4, "a", " "},
 	} {
 		signal, err := c.base.Observe(Process{PID: c.pid, Started: started, Home: home, Conversation: c.wasIn})
@@ -41,7 +50,7 @@ func TestAStatusFileIsFoundByItsPid(t *testing.T) {
 			t.Errorf("%s: got %q (%v), want %q", name, got, err, c.want)
 		}
 	}
-	for _, base := range []Base{byContent, byPath} {
+	for _, base := range []Base{byContent, byPath, byLog} {
 		if holders, err := base.Holders(Conversation{ID: "a", Home: home}); len(holders) != 1 || holders[0].PID != 1 {
 			t.Errorf("%s: its holders are %v (%v)", base.Spec.Status.File, holders, err)
 		}

@@ -152,7 +152,11 @@ func (s Spec) validateEvidence(check func(bool, string)) {
 		check(ability == CanRead || ability == CanObserve, fmt.Sprintf("can: %q is neither read nor observe", ability))
 	}
 	check(s.Status == StatusFile{} || strings.Contains(s.Status.File, "{pid}") && s.Store.Home != "", "status: file needs {pid}, and a store.home")
-	check(!strings.Contains(s.Status.File, "*"), "status: file takes {pid} and {id}, and no *")
+	if s.Status.Line != "" {
+		line, err := regexp.Compile(s.Status.Line)
+		check(err == nil && line.NumSubexp() > 0, "status: line must be a regular expression with a group for the id")
+		check(s.Status == StatusFile{File: s.Status.File, Line: s.Status.Line}, "status: line is for a log, and so goes with no JSON path")
+	}
 	t := s.Transcript
 	check(len(t.Rules) > 0 || t.Records+t.Time == "" && len(t.Command) == 0, "transcript: needs rules")
 	for i, rule := range t.Rules {
