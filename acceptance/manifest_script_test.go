@@ -11,6 +11,7 @@ import (
 
 // scripted is an agent in sh that names a conversation at its first prompt, and keeps a copy of it among its files.
 const scripted = `#!/bin/sh
+test "$1" = show && { test ! -e gone; exit; }
 id=$2; echo "$@" >args; cat "$ACME_FILES/starter.md" >starter
 while printf 'acme> '; read -r line; do
 	test "$line" = /new && { id=; echo '{"left":true}' | sh "$ACME_FILES/hook.sh"; continue; }
@@ -20,7 +21,7 @@ done
 `
 
 const scriptedManifest = `binary: acme
-args: {resume: [--chat, "{id}"], prompt: [--, "{prompt}"]}
+args: {resume: [--chat, "{id}"], find: [show, "{id}"], prompt: [--, "{prompt}"], resume_prompt: [--then, "{prompt}"]}
 env: [{name: ACME_FILES, value: "{files}", merge: never}]
 files: {hook.sh: "{hook}", starter.md: "{starter}"}
 hook: {left: left}
@@ -59,6 +60,9 @@ func TestAStarterInAFileAndAConversationWithNoCopyYet(t *testing.T) {
 	w.Spawn("wait", "lab").OK()
 	testbed.Equal(t, "its arguments", strings.TrimSpace(w.Read("args")), "--chat elsewhere")
 	testbed.Contains(t, w.Read("starter"), "Be brief.")
+	w.Spawn("restart", "lab", "--fresh").OK()
+	w.Spawn("send", "lab", "hello", "--wait").OK()
+	testbed.Equal(t, "fates", w.Fates("lab"), []string{"1 done"})
 }
 
 func TestWhatAManifestReservesIsRefused(t *testing.T) {
@@ -68,4 +72,16 @@ func TestWhatAManifestReservesIsRefused(t *testing.T) {
 	w.Spawn("send", "lab", " quit\n").Exits(2, "would act")
 	w.Spawn("send", "lab", "quit smoking", "--wait").OK()
 	w.With("ACME_FILES=/mine").Spawn("-n", "other", "-p", "acme").Exits(2, "env -u ACME_FILES")
+}
+
+func TestAConversationThatTheCLICannotFindIsRefused(t *testing.T) {
+	w := scriptedWorld(t)
+	w.Launch("lab", "-p", "acme")
+	w.Spawn("send", "lab", "hello", "--wait").OK()
+	w.Spawn("restart", "lab", "--prompt", "go on", "--no-wait").OK()
+	testbed.Eventually(t, "its prompt", func() bool { return strings.Contains(w.Read("args"), "--then go on") })
+	w.Spawn("stop", "lab").OK()
+	w.Write("gone", "")
+	w.Spawn("restart", "lab").Exits(2, "cannot be resumed", "--fresh")
+	w.Spawn("restart", "lab", "--fresh").OK()
 }

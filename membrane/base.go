@@ -58,7 +58,7 @@ func (b Base) Plan(r Request) (Plan, error) {
 	add(r.Resume && r.StarterChanged, t.StarterChanged)
 	add(r.Hook != "", t.Hooked)
 	plan.Args = append(plan.Args, r.Args...)
-	add(r.Prompt != "", t.Prompt)
+	add(r.Prompt != "", t.prompt(r.Resume))
 	if r.Hook != "" && len(b.Spec.Files) > 0 {
 		plan.Files = map[string]string{}
 		for path, template := range b.Spec.Files {
@@ -93,7 +93,7 @@ func (b Base) check(r Request) error {
 		problem = "takes no starter prompt"
 	case r.Prompt != "" && len(s.Args.Prompt) == 0:
 		problem = "takes no first prompt"
-	case r.Prompt != "" && slices.Contains(s.Args.Prompt, "--") && slices.Contains(r.Args, "--"):
+	case r.Prompt != "" && slices.Contains(s.Args.prompt(r.Resume), "--") && slices.Contains(r.Args, "--"):
 		problem = "cannot take a first prompt after arguments that hold a `--` of their own"
 	case r.Resume && len(s.Args.Resume) == 0:
 		problem = "cannot resume a conversation"

@@ -99,6 +99,8 @@ type Args struct {
 	New []string `json:"new,omitempty" yaml:"new"`
 	// Resume continues the conversation with that id.
 	Resume []string `json:"resume,omitempty" yaml:"resume"`
+	// Find is not part of a launch. Before a resume the CLI is run with it, and fails if it has no conversation with that id.
+	Find []string `json:"find,omitempty" yaml:"find"`
 	// Always is part of every launch.
 	Always []string `json:"always,omitempty" yaml:"always"`
 	// Name shows the agent's name in the CLI.
@@ -115,6 +117,16 @@ type Args struct {
 	Hooked []string `json:"hooked,omitempty" yaml:"hooked"`
 	// Prompt gives the first prompt, and leaves the CLI interactive.
 	Prompt []string `json:"prompt,omitempty" yaml:"prompt"`
+	// ResumePrompt takes the place of Prompt on a resume, for a CLI that needs another form there.
+	ResumePrompt []string `json:"resume_prompt,omitempty" yaml:"resume_prompt"`
+}
+
+// prompt returns the template that gives a launch its first prompt.
+func (a Args) prompt(resume bool) []string {
+	if resume && len(a.ResumePrompt) > 0 {
+		return a.ResumePrompt
+	}
+	return a.Prompt
 }
 
 // Variable is one that a named launch sets.
@@ -174,6 +186,7 @@ type Store struct {
 	Home string `json:"home,omitempty" yaml:"home"`
 	// Transcript is a path under it, with {id} and "*", that exists if the conversation can be resumed.
 	// {id8} is the id's first eight characters. One that starts with {files}/ is among the launch's files instead.
+	// With a transcript command it needs no {id}, and may name the database that holds every conversation.
 	Transcript string `json:"transcript,omitempty" yaml:"transcript"`
 	// Elsewhere lists more such paths, to try after it.
 	Elsewhere []string `json:"elsewhere,omitempty" yaml:"elsewhere"`

@@ -1,8 +1,10 @@
 package membrane
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 
@@ -43,11 +45,52 @@ type EventRule struct {
 	Cost   string `json:"cost,omitempty" yaml:"cost"`
 }
 
-// Read applies the Spec's rules to a file of lines.
+// Whole reports that the transcript cannot be read on from a place in a file.
+func (t Transcript) Whole() bool { return t.Records != "" || len(t.Command) > 0 }
+
+// ErrHalfWritten is the error for a document that is not whole JSON.
+var ErrHalfWritten = errors.New("it is not whole JSON")
+
+// ParseWhole returns the events of a document, or of all the lines, and how many records there are. An event's Offset is its record's index.
+func (t Transcript) ParseWhole(data []byte) (events []Event, records int64, _ error) {
+	parse := t.Parser()
+	add := func(record []byte) {
+		for _, event := range parse(record) {
+			event.Offset = records
+			events = append(events, event)
+		}
+		records++
+	}
+	if t.Records == "" {
+		for line := range bytes.Lines(data) {
+			if !bytes.HasSuffix(line, []byte("\n")) && !gjson.ValidBytes(line) {
+				return nil, 0, ErrHalfWritten
+			}
+			add(line)
+		}
+		return events, records, nil
+	}
+	if !gjson.ValidBytes(data) {
+		return nil, 0, ErrHalfWritten
+	}
+	list := gjson.GetBytes(data, t.Records)
+	if list.Type != gjson.Null && !list.IsArray() {
+		return nil, 0, fmt.Errorf("it has no list at %s", t.Records)
+	}
+	for _, record := range list.Array() {
+		add([]byte(record.Raw))
+	}
+	return events, records, nil
+}
+
+// Read applies the Spec's rules to a file of lines. Any other transcript is the host's to read.
 func (b Base) Read(path string, from int64) (Page, error) {
 	t := b.Spec.Transcript
 	if len(t.Rules) == 0 {
 		return Page{}, errors.ErrUnsupported
+	}
+	if t.Whole() {
+		return Page{Next: from}, nil
 	}
 	return ReadEvents(path, from, t.Parser())
 }

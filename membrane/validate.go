@@ -52,8 +52,9 @@ func (s Spec) Validate() error {
 	for _, name := range s.Daemon.Markers {
 		check(name != "" && !strings.ContainsAny(name, "=* "), fmt.Sprintf("daemon.markers: %q is not the name of one variable", name))
 	}
+	namesOne := strings.Contains(s.Store.Transcript, "{id") || len(s.Transcript.Command) > 0
 	hasFolder := s.Store.Home != "" || strings.HasPrefix(s.Store.Transcript, "{files}/")
-	check(s.Store.Transcript == "" || hasFolder && strings.Contains(s.Store.Transcript, "{id"), "store: transcript needs {id}, and a home")
+	check(s.Store.Transcript == "" || hasFolder && namesOne, "store: transcript needs {id}, and a home")
 	check(s.Store.Under == "" || s.Store.Env != "", "store.under: needs store.env")
 	for _, pattern := range s.Store.Elsewhere {
 		check(s.Store.Transcript != "" && strings.Contains(pattern, "{id"), "store: elsewhere needs {id}, and a transcript")
@@ -117,9 +118,10 @@ func (a Args) validate(check func(bool, string)) {
 		needs Placeholder
 		args  []string
 	}{
-		{"create", "", a.Create}, {"new", ID, a.New}, {"resume", ID, a.Resume}, {"always", "", a.Always}, {"name", Name, a.Name},
+		{"create", "", a.Create}, {"new", ID, a.New}, {"resume", ID, a.Resume}, {"find", ID, a.Find}, {"always", "", a.Always}, {"name", Name, a.Name},
 		{"model", Model, a.Model}, {"effort", Effort, a.Effort}, {"starter", Starter, a.Starter},
 		{"starter_changed", "", a.StarterChanged}, {"hooked", "", a.Hooked}, {"prompt", Prompt, a.Prompt},
+		{"resume_prompt", Prompt, a.ResumePrompt},
 	} {
 		used := placeholders(strings.Join(t.args, " "))
 		check(len(t.args) == 0 || t.needs == "" || slices.Contains(used, t.needs), fmt.Sprintf("args.%s: must hold {%s}", t.key, t.needs))
@@ -159,9 +161,16 @@ func (s Spec) validateEvidence(check func(bool, string)) {
 	}
 	t := s.Transcript
 	check(len(t.Rules) > 0 || t.Records+t.Time == "" && len(t.Command) == 0, "transcript: needs rules")
+	if len(t.Command) > 0 {
+		used := placeholders(strings.Join(t.Command, " "))
+		check(slices.Contains(used, ID), "transcript.command: must hold {id}")
+		check(!slices.ContainsFunc(used, func(name Placeholder) bool { return name != ID && name != Dir }), "transcript.command: only {id} and {dir} have a value there")
+		check(s.Store.Transcript != "", "transcript.command: needs a store.transcript, a file that changes when the conversation does")
+	}
 	for i, rule := range t.Rules {
 		where := fmt.Sprintf("transcript rule %d: ", i+1)
 		check(slices.Contains(EventKinds, rule.Event), fmt.Sprintf("%sthere is no event %q", where, rule.Event))
+		check(!t.Whole() || !slices.Contains([]EventKind{Delegated, Inherited, Switched}, rule.Event), fmt.Sprintf("%s%s needs a file of lines", where, rule.Event))
 		check(len(rule.When)+len(rule.Unless) > 0, where+"needs when or unless")
 		check(rule.Text != "" || rule.Event != Prompted && rule.Event != Replied, where+"needs text")
 		check(rule.Input+rule.Cached+rule.Output+rule.Cost != "" || rule.Event != Spent && rule.Event != Billed, where+"needs input, cached, output or cost")

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"os/exec"
 	"strings"
 	"time"
@@ -18,6 +19,10 @@ type Command struct {
 	Dir   string
 	Stdin string
 
+	// Limit, if set, is how many bytes it may print. More is an error.
+	Limit int
+	// Discard is for a command whose exit code is all that matters.
+	Discard bool
 	// Done is text that the command prints only when it has succeeded. If it is set, Run returns at that, and not at the exit.
 	Done string
 	// Started, if set, is called with the command's pid. It returns what to do before the kill, should ctx end.
@@ -37,11 +42,14 @@ func (c Command) Run(ctx context.Context) (Output, error) {
 		return Output{}, err
 	}
 	var stderr bytes.Buffer
-	stdout := &watchedOutput{awaited: c.Done, seen: make(chan string, 1)}
+	stdout := &watchedOutput{awaited: c.Done, limit: c.Limit, seen: make(chan string, 1)}
 	cmd := exec.Command(c.Path, c.Args...)
 	cmd.Env = append([]string{}, c.Env...) // nil would mean this process's own
 	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, stdout, &stderr
 	cmd.WaitDelay = time.Second // a daemon that it has started may keep the pipes for good
+	if c.Discard {
+		cmd.Stdout = nil
+	}
 	if c.Stdin != "" {
 		cmd.Stdin = strings.NewReader(c.Stdin)
 	}
@@ -62,6 +70,9 @@ func (c Command) Run(ctx context.Context) (Output, error) {
 	case text := <-stdout.seen:
 		return Output{Stdout: text}, nil
 	case err := <-ended:
+		if stdout.tooLong != nil {
+			return Output{}, stdout.tooLong
+		}
 		if errors.Is(err, exec.ErrWaitDelay) {
 			err = nil
 		}
@@ -74,9 +85,15 @@ type watchedOutput struct {
 	text    strings.Builder
 	awaited string
 	seen    chan string
+	limit   int
+	tooLong error
 }
 
 func (w *watchedOutput) Write(data []byte) (int, error) {
+	if w.limit > 0 && w.text.Len()+len(data) > w.limit {
+		w.tooLong = fmt.Errorf("it printed more than %d bytes", w.limit)
+		return 0, w.tooLong // which closes the pipe
+	}
 	unsearched := max(w.text.Len()-len(w.awaited), 0)
 	w.text.Write(data)
 	if w.awaited != "" && strings.Contains(w.text.String()[unsearched:], w.awaited) {

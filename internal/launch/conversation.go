@@ -31,6 +31,7 @@ type conversation struct {
 	record.Conversation
 	opening opening
 	notes   []string
+	records int64 // how many its transcript has, if that is read whole
 }
 
 // wanted is the conversation that a launch should be in, before anybody has looked for it.
@@ -143,7 +144,6 @@ func (p Planner) openConversation(ctx context.Context, c Choice, want wanted, in
 	}
 	want.Transcript = path
 	discarded, err := c.discarded(want, exists)
-	takesID := len(c.Provider.Spec.Args.New) > 0
 	switch {
 	case err != nil:
 		return conversation{}, err
@@ -157,13 +157,17 @@ func (p Planner) openConversation(ctx context.Context, c Choice, want wanted, in
 	case want.Used:
 		return conversation{}, fault.New(fault.Usage, "%s's conversation %s is not in %s; bring it back, or start a new one with --fresh", c.Name, want.ID, want.Home)
 	}
-	// It never had a message, so it starts again.
-	want.Starter = digest(c.starter())
-	if takesID {
-		return conversation{Conversation: want.Conversation, opening: named}, nil
+	return c.startAgain(want), nil
+}
+
+// startAgain is for a conversation that never had a message.
+func (c Choice) startAgain(want wanted) conversation {
+	want.Starter, want.Transcript = digest(c.starter()), ""
+	if len(c.Provider.Spec.Args.New) > 0 {
+		return conversation{Conversation: want.Conversation, opening: named}
 	}
 	want.ID = ""
-	return conversation{Conversation: want.Conversation, opening: unnamed}, nil
+	return conversation{Conversation: want.Conversation, opening: unnamed}
 }
 
 // reviewConversation looks in the provider's folder on record, since the launch will not have this caller's variables.

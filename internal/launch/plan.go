@@ -60,6 +60,9 @@ func (p Planner) Plan(ctx context.Context, c Choice) (Plan, error) {
 	}
 	home := p.chooseHome(c, want, p.environment(c, billing))
 	conversation, err := p.openConversation(ctx, c, want, home)
+	if err == nil {
+		conversation, err = p.withLookup(ctx, c, conversation, home.env)
+	}
 	if err != nil {
 		return Plan{}, err
 	}
@@ -140,7 +143,9 @@ func (p Plan) Record() *record.Record {
 	if p.Cell != nil {
 		r.Cell = record.Cell{Path: p.Cell.Path, Found: p.CellOrigin == CellInFolder, Digest: p.Cell.Digest}
 	}
-	if p.draft.conversation.opening == resumed {
+	if p.Provider.Spec.Transcript.Whole() {
+		r.Run.Offset = p.draft.conversation.records
+	} else if p.draft.conversation.opening == resumed {
 		r.Run.Offset = transcript.Size(r.Conversation.Transcript)
 	}
 	if p.Last != nil {

@@ -99,7 +99,7 @@ func (l *Ledger) prompted(event transcript.Event, at time.Time) {
 	l.Began, l.Heralded = false, time.Time{}
 	turn := l.turnOf(event.Text, at)
 	turn.Command, turn.Progress.Unseen = false, false
-	turn.Reply = transcript.Span{Conversation: event.Conversation, Path: event.Path, From: event.Offset}
+	turn.Reply = transcript.Span{Conversation: event.Conversation, Path: event.Path, From: event.Offset, Prompt: event.Digest}
 }
 
 // turnOf returns the open turn for a prompt that the transcript shows.

@@ -49,7 +49,7 @@ func (o *Ops) Release() {
 
 func (o *Ops) looker(c caller.Caller) state.Looker {
 	ensureWatcher := func(ctx context.Context) { o.watcher.Ensure(ctx, c) }
-	return state.Looker{Store: o.store, Providers: o.providers, Tmux: c.Tmux(), Host: c.Origin.Host, Settled: ensureWatcher}
+	return state.Looker{Store: o.store, Providers: o.providers, Tmux: c.Tmux(), Env: c.Env, Host: c.Origin.Host, Settled: ensureWatcher}
 }
 
 // actor is the looker for a verb that the journal puts down to the caller.

@@ -19,6 +19,9 @@ type Conversation struct {
 
 	Earlier []string `json:"earlier,omitempty"` // those that this run has been seen to leave, oldest first
 
+	// Printer is the CLI as the launch found it, for a provider whose transcripts are printed by a command.
+	Printer []string `json:"printer,omitempty"`
+
 	Home    string `json:"home,omitempty"`     // the provider's own folder
 	HomeVar string `json:"home_var,omitempty"` // the value of the variable that moved it there
 	Pinned  string `json:"pinned,omitempty"`   // the cell's session_id, which has been acted on

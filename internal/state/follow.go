@@ -120,11 +120,15 @@ func (l Looker) stamp(look *Look) stamp {
 	for _, mark := range look.Record.Ledger.Place.SubAgents {
 		subAgents = max(subAgents, modified(mark.Path))
 	}
+	var log int64 // a database's
+	if c := look.Record.Conversation; len(c.Printer) > 0 {
+		log = modified(c.Transcript + "-wal")
+	}
 	return stamp{
 		subAgents:  subAgents,
 		record:     modified(l.Store.File(look.Name)),
 		signal:     modified(look.Observation.CLI.Signal.File),
-		transcript: modified(look.Record.Conversation.Transcript),
+		transcript: max(log, modified(look.Record.Conversation.Transcript)),
 		alive:      look.Record.Run.Process.Alive(),
 	}
 }

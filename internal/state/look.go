@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spawn/spawn/internal/agent"
+	"github.com/spawn/spawn/internal/environ"
 	"github.com/spawn/spawn/internal/fate"
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/parallel"
@@ -27,8 +28,9 @@ type Looker struct {
 	Store     record.Store
 	Providers *provider.Registry
 	Tmux      tmuxlaunch.Client
-	Host      string  // the name that the caller knows this machine by; empty if it is the caller's own
-	By        fate.By // the caller, for a verb that the journal puts down to somebody
+	Env       environ.List // the caller's
+	Host      string       // the name that the caller knows this machine by; empty if it is the caller's own
+	By        fate.By      // the caller, for a verb that the journal puts down to somebody
 	// Settled is called once looks are on record, if they show that the caller can see agents. It may be nil.
 	Settled func(context.Context)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spawn/spawn/internal/parallel"
 	"github.com/spawn/spawn/internal/provider"
 	"github.com/spawn/spawn/internal/record"
+	"github.com/spawn/spawn/internal/transcript"
 	"github.com/spawn/spawn/membrane"
 	"github.com/spawn/spawn/tmuxlaunch"
 )
@@ -25,7 +26,8 @@ type subject struct {
 	provider *provider.Provider // nil if it cannot be loaded
 	cli      CLIEvidence
 	filesDir string
-	relocate bool // see Options
+	whole    transcript.Documents // for a provider whose transcripts are read so
+	relocate bool                 // see Options
 }
 
 // lookAtServer looks at runs that share a tmux server, or that have none, with one call to it.
@@ -72,6 +74,9 @@ func (l Looker) withProvider(ctx context.Context, s subject) subject {
 	s.provider = p
 	s.cli.Traits = Traits{Loaded: true, HasRules: p.HasRules() || s.record.Run.Said.State != "", Reads: p.Spec.Reads(), TakesID: len(p.Spec.Args.New) > 0, Input: p.Spec.Input}
 	s.filesDir = l.Store.FilesDir(s.record.Name)
+	if p.Spec.Transcript.Whole() {
+		s.whole = l.Documents(p, s.record)
+	}
 	showsWork := s.record.Run.Said.State != "" || slices.ContainsFunc(p.Spec.Rules, func(rule membrane.Rule) bool { return rule.State == membrane.Working })
 	s.cli.Traits.Immediate = p.Spec.Input.Immediate || !showsWork
 	if !p.Spec.Store.InTitle {

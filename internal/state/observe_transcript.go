@@ -3,6 +3,8 @@ package state
 import (
 	"cmp"
 	"context"
+	"errors"
+	"time"
 
 	"github.com/spawn/spawn/internal/notes"
 	"github.com/spawn/spawn/internal/transcript"
@@ -29,6 +31,9 @@ func (s subject) withTranscript(ctx context.Context, cli CLIEvidence) CLIEvidenc
 	if !cli.Traits.Reads {
 		return cli
 	}
+	if s.provider.Spec.Transcript.Whole() {
+		return s.withDocument(ctx, cli, current, c.Used)
+	}
 	if !c.Used {
 		cli.HasPrompt = transcript.Has(m, transcript.Cursor{Path: cli.Transcript}, membrane.Prompted)
 	}
@@ -38,5 +43,23 @@ func (s subject) withTranscript(ctx context.Context, cli CLIEvidence) CLIEvidenc
 		return cli
 	}
 	cli.Passage = &passage
+	return cli
+}
+
+// withDocument gives no passage for a document that cannot be read, so that no turn ends for want of it.
+func (s subject) withDocument(ctx context.Context, cli CLIEvidence, current transcript.Current, used bool) CLIEvidence {
+	const longestWrite = 2 * time.Second
+	books := s.record.Ledger
+	passage, err := s.whole.Advance(ctx, books.Place, current)
+	_, changed := transcript.Stamp(current.Path)
+	switch {
+	case err == nil:
+		cli.Passage, cli.HasPrompt = &passage, passage.Next.Conversation == current.ID && passage.Next.Document.Prompts > 0
+	case !used && !books.InTurn(): // a CLI may know nothing of a conversation until its first prompt
+		cli.Passage = &passage
+	case errors.Is(err, membrane.ErrHalfWritten) && time.Since(changed) < longestWrite:
+	default:
+		notes.Tellf(ctx, "cannot read the transcript of %s: %v", s.record.Name, err)
+	}
 	return cli
 }

@@ -13,6 +13,7 @@ type Event struct {
 	membrane.Event
 	Conversation, Path string
 	SubAgent           string // empty for the agent's own
+	Digest             string // of a prompt in a document
 
 	order time.Time
 }
@@ -39,7 +40,7 @@ type Current struct {
 
 // Advance reads on from a place: to the end of its transcript, then in the current one, and in those of sub-agents.
 func Advance(source Source, from Place, current Current) (Passage, error) {
-	a := advance{source: source, current: current, place: from}
+	a := advance{source: source, locate: source.Locate, current: current, place: from}
 	a.place.SubAgents = maps.Clone(from.SubAgents)
 	err := a.readOwn()
 	if err == nil {
@@ -53,7 +54,8 @@ func Advance(source Source, from Place, current Current) (Passage, error) {
 }
 
 type advance struct {
-	source  Source
+	source  Reader
+	locate  func(membrane.Conversation) (string, error)
 	current Current
 	place   Place
 	events  []Event
@@ -65,6 +67,7 @@ type stretch struct {
 	subAgent string
 	history  time.Time // what is stamped no later than this was there before, and is no news
 	order    time.Time // no event comes before this
+	stamp    time.Time // the latest so far
 }
 
 func (a *advance) readOwn() error {
@@ -145,7 +148,7 @@ func (a *advance) readSubAgent(id string) error {
 		if Size(c.Parent) == 0 {
 			c.Parent = a.place.Path // they have moved together
 		}
-		mark.Path, _ = a.source.Locate(c) // the next look tries again
+		mark.Path, _ = a.locate(c) // the next look tries again
 		s.history = mark.Since
 		// It may have ended before its parent wrote of it, and must not seem to end before it began.
 		if i := slices.IndexFunc(a.events, func(e Event) bool { return e.Kind == membrane.Delegated && e.ID == id }); i >= 0 {
@@ -162,20 +165,23 @@ func (a *advance) readSubAgent(id string) error {
 
 func (a *advance) read(s *stretch) error {
 	cursor := Cursor{Path: s.mark.Path, Offset: s.mark.Offset}
-	var stamp time.Time
 	for event, err := range cursor.events(a.source) {
 		if err != nil {
 			return err
 		}
-		stamp = later(stamp, event.At)
-		event, matters := s.mark.count(event)
-		if matters && (s.history.IsZero() || stamp.After(s.history)) {
-			s.order = later(s.order, stamp)
-			a.add(Event{Event: event, Conversation: a.place.Conversation, Path: s.mark.Path, SubAgent: s.subAgent, order: s.order})
-		}
+		a.take(s, event)
 	}
 	s.mark.Offset = cursor.Offset
 	return nil
+}
+
+func (a *advance) take(s *stretch, event membrane.Event) {
+	s.stamp = later(s.stamp, event.At)
+	event, matters := s.mark.count(event)
+	if matters && (s.history.IsZero() || s.stamp.After(s.history)) {
+		s.order = later(s.order, s.stamp)
+		a.add(Event{Event: event, Conversation: a.place.Conversation, Path: s.mark.Path, SubAgent: s.subAgent, order: s.order})
+	}
 }
 
 func (a *advance) add(event Event) {

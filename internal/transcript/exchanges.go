@@ -145,6 +145,9 @@ func backward(r Reader, path string) iter.Seq2[membrane.Event, error] {
 	const firstTail = 256 << 10
 	return func(yield func(membrane.Event, error) bool) {
 		file, size, visited := path, Size(path), []string{path}
+		if doc, whole := r.(Document); whole {
+			size = doc.Records
+		}
 		for tail, yielded := int64(firstTail), 0; ; {
 			events, err := between(r, file, max(size-tail, 0), size)
 			if err != nil {

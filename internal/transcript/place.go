@@ -20,6 +20,8 @@ type Mark struct {
 	Path   string `json:"path,omitempty"` // empty until the transcript has been found
 	Offset int64  `json:"offset,omitempty"`
 
+	Document Progress `json:"document,omitzero"` // for a transcript that is read whole
+
 	// These are for finding a sub-agent's, and the part of it that is new.
 	Parent string    `json:"parent,omitempty"`
 	Since  time.Time `json:"since,omitzero"`
@@ -40,4 +42,5 @@ type Span struct {
 	Path         string `json:"path"`
 	From         int64  `json:"from"`
 	Through      int64  `json:"through"`
+	Prompt       string `json:"prompt,omitempty"` // in a document, the digest of the one at From
 }

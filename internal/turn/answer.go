@@ -130,7 +130,8 @@ func awaitDeparture(ctx context.Context, looker state.Looker, asked *state.Look,
 			return false, restartedMeanwhile(look.Status)
 		case look.State != membrane.Blocked:
 			return look.State != membrane.Unknown, nil
-		case transcript.Has(asked.Membrane.Membrane(ctx), sinceAnswer, membrane.Acted):
+		case transcript.Has(asked.Membrane.Membrane(ctx), sinceAnswer, membrane.Acted),
+			look.Record.Ledger.Place.Document.Taken[membrane.Acted] > asked.Record.Ledger.Place.Document.Taken[membrane.Acted]:
 			return true, nil
 		}
 		// A signal can outlast its dialog on the screen, which then has no keys to it.

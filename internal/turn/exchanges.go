@@ -22,11 +22,11 @@ type Exchange struct {
 
 // ReadExchanges returns the last n of the agent's conversation, oldest first.
 func ReadExchanges(ctx context.Context, looker state.Looker, look *state.Look, n int) ([]Exchange, error) {
-	m, err := reader(ctx, looker, look)
+	p, err := readingProvider(ctx, looker, look)
 	if err != nil {
 		return nil, err
 	}
-	found, err := transcript.LastExchanges(m, look.Record.Conversation.Transcript, n)
+	found, err := lastExchanges(ctx, looker, p, look.Record, n)
 	if err != nil {
 		return nil, err
 	}

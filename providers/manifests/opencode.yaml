@@ -6,8 +6,10 @@ install_dirs: [.opencode/bin]
 # It names a conversation at the first prompt, and takes no id for a new one. Its terminal interface has no flag for effort.
 args:
   resume: [--session, "{id}"]
+  find: [export, "{id}"]
   model: [--model, "{model}"]
   prompt: ["--prompt={prompt}"]
+  resume_prompt: [--, "{prompt}"] # for the plugin to send: opencode would keep a --prompt until the next /new
 modes:
   ask: [] # as its own config says
   no-ask: [--auto]
@@ -213,7 +215,9 @@ files:
         const { data } = await api.client.session.messages({ sessionID: id }, { throwOnError: true })
         const copy = new Copy(id)
         copies.set(id, copy)
+        const created = api.state.session.get(id)?.time.created
         for (const { info, parts } of data) {
+          if (info.time.created < created) copy.seen.add(info.id + "/usage") // a fork's copy has cost nothing
           copy.message(info)
           parts.forEach((part) => copy.part(part))
         }
@@ -293,10 +297,9 @@ files:
       api.keymap.registerLayer({ bindings: Object.entries(keys).map(([key, cmd]) => ({ key: "ctrl+meta+" + key, cmd: () => void cmd() })) })
     }
 
-    // opencode drops --prompt beside --session.
     async function sendFirstPrompt(api, sessionID) {
-      const text = process.argv.findLast((arg) => arg.startsWith("--prompt="))?.slice("--prompt=".length)
-      if (!text) return
+      if (process.argv.at(-2) !== "--") return
+      const text = process.argv.at(-1)
       const { data } = await api.client.session.get({ sessionID }, { throwOnError: true })
       const [providerID, ...name] = process.argv.includes("--model") ? process.argv[process.argv.indexOf("--model") + 1].split("/") : []
       const model = providerID && { providerID, modelID: name.join("/") }
