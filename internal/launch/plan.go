@@ -165,7 +165,8 @@ func (p Plan) entry(by fate.By) ledger.Launch {
 
 // firstTurn returns the text that starts a turn at launch, or "". A starter with no channel of its own does.
 func (p Plan) firstTurn() string {
-	if p.draft.conversation.opening == resumed || len(p.Provider.Spec.Args.Starter) > 0 {
+	spec := p.Provider.Spec
+	if p.draft.conversation.opening == resumed || len(spec.Args.Starter) > 0 || spec.StarterInFiles() {
 		return p.Request.Prompt
 	}
 	return cmp.Or(p.Request.Prompt, p.starter())
