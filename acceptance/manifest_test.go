@@ -3,6 +3,7 @@
 package acceptance
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -112,4 +113,38 @@ done`)
 	w.With("SPAWN_NAME=lab").Spawn("report", "working").Exits(4, "descendant")
 	w.Spawn("report", "exited").Exits(2)
 	testbed.Equal(t, "its state", w.Status("lab").State, membrane.Idle)
+}
+
+func TestAPasteThatTheCLIWouldNotTakeAsTextIsRefused(t *testing.T) {
+	w := homeMadeWorld(t, strings.Replace(homeMadeManifest, "input: {", "input: {max_bytes: 10, ", 1))
+	w.Launch("lab", "-p", "acme")
+	w.Spawn("send", "lab", "eleven byte").Exits(2, "over 10 bytes", "in a file")
+	w.Spawn("send", "lab", "ten bytes.", "--wait").OK("re: ten bytes.")
+}
+
+func TestAnAgentGetsRepliesOnceItsManifestNamesAFileInPlaceOfAFolder(t *testing.T) {
+	before, _, _ := strings.Cut(homeMadeManifest, "transcript:\n")
+	w := homeMadeWorld(t, strings.Replace(before, `"{id}.jsonl"`, `"{id}"`, 1)+"rules: [{state: idle, status: free}]\n")
+	id := w.Launch("lab", "-p", "acme").Conversation
+	w.Write(filepath.Join(w.Home, ".acme", id, "notes"), "")
+	w.Status("lab")
+	w.Write(w.Config("membranes", "acme.yaml"), homeMadeManifest)
+	w.Spawn("send", "lab", "hello", "--wait").OK("re: hello")
+}
+
+func TestAStarterInAFileBeginsNoTurn(t *testing.T) {
+	w := homeMadeWorld(t, strings.Replace(homeMadeManifest, "files: {", `files: {rules.md: "{starter}", `, 1))
+	w.Write(w.Config("cells", "lab.yaml"), "provider: acme\nstarter_prompt_path: "+w.Write("brief.md", "Be brief."))
+	w.Launch("lab")
+	w.Spawn("send", "lab", "hello", "--wait", "--timeout", "20s").OK("re: hello")
+	testbed.Equal(t, "fates", w.Fates("lab"), []string{"1 done"})
+}
+
+func homeMadeWorld(t *testing.T, manifest string) *testbed.World {
+	t.Helper()
+	w := world(t)
+	w.Provide("mkdir")
+	w.Write(w.Path("bin", "acme"), homeMade)
+	w.Write(w.Config("membranes", "acme.yaml"), manifest)
+	return w
 }

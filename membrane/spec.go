@@ -223,6 +223,8 @@ type Input struct {
 	Interrupt []string `json:"interrupt,omitempty" yaml:"interrupt"`
 	// Clear holds the keys that empty the box. spawn presses them only over text that it put there itself.
 	Clear []string `json:"clear,omitempty" yaml:"clear"`
+	// MaxBytes is the size of the longest paste that the CLI takes as text, if it has a limit. A longer one is refused.
+	MaxBytes int `json:"max_bytes,omitempty" yaml:"max_bytes"`
 	// Folded is a regular expression for what the box shows in place of a long paste.
 	Folded string `json:"folded,omitempty" yaml:"folded"`
 }

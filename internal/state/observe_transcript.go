@@ -16,6 +16,9 @@ func (s subject) withTranscript(ctx context.Context, cli CLIEvidence) CLIEvidenc
 	r, m := *s.record, s.provider.Membrane(ctx)
 	r.Follow(cli.Signal.Conversation)
 	c := r.Conversation
+	if cli.Traits.Reads && r.Ledger.Place.Offset == 0 && transcript.IsFolder(c.Transcript) {
+		c.Transcript = "" // an earlier version of its membrane left that on record
+	}
 	current := transcript.Current{
 		Conversation: membrane.Conversation{ID: c.ID, Home: c.Home, Dir: r.Dir, FilesDir: s.filesDir},
 		Path:         c.Transcript, Offset: r.Run.Offset, Started: r.Run.Started,

@@ -25,10 +25,16 @@ func sizeOf(path string) (size int64, exists bool) {
 		return 0, false
 	}
 	info, err := os.Stat(path)
-	if err != nil {
+	if err != nil || info.IsDir() {
 		return 0, false
 	}
 	return info.Size(), true
+}
+
+// IsFolder is true of what a membrane that read no transcripts may have given as one, to show that a conversation exists.
+func IsFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // Cursor is a place in a transcript.

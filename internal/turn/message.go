@@ -104,5 +104,8 @@ func (m Message) asText(spec membrane.Spec) (string, error) {
 	if strings.ContainsAny(last, `@\$#:/`) {
 		text += " "
 	}
+	if limit := spec.Input.MaxBytes; limit > 0 && len(text) > limit {
+		return "", fault.New(fault.Usage, "%s takes no paste of over %d bytes as text; put it in a file for the agent to read", spec.Name, limit)
+	}
 	return text, nil
 }
