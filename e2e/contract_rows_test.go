@@ -307,8 +307,14 @@ func leadingSignsNeverAct(t *testing.T, l lab) string {
 		testbed.Equal(t, "reply", l.Spawn("read", name, "--reply").OK().Stdout, mockmodel.Reply(text)+"\n")
 	}
 	texts := []string{"!echo x | tee -a ran", "@someone said so", "# a heading", "? a question"}
-	for _, text := range append([]string{"?", "$ ls", "& so on"}, texts...) {
+	for _, text := range append([]string{"$ ls", "& so on"}, texts...) {
 		arrivesOrIsRefused("lab", text, l.Spawn("send", "lab", text))
+	}
+	// A CLI may act on these only when they stand alone, so a refusal is no gap.
+	for _, text := range []string{"?", "$", "help", "exit", "Quit"} {
+		if sent := l.Spawn("send", "lab", text); sent.Code != 2 {
+			arrivesOrIsRefused("lab", text, sent)
+		}
 	}
 	l.Spawn("rm", "lab", "--stop").OK()
 	for _, text := range texts {

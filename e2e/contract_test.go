@@ -35,7 +35,7 @@ var clis = map[string]cli{
 
 	"gemini": {model: "gemini-2.5-flash", newConversation: "/clear", interruptKeys: "Escape"},
 
-	"copilot": {model: "mock", newConversation: "/clear", interruptKeys: "Escape"},
+	"copilot": {model: "mock", newConversation: "/clear", interruptKeys: "C-c"},
 
 	"opencode": {model: "mock/mock", newConversation: "/new", interruptKeys: "Escape Escape"},
 }

@@ -151,8 +151,9 @@ func TestPromptsGoInOrderAndEachSenderGetsItsOwnReply(t *testing.T) {
 
 func TestATurnLastsUntilItsSubAgentsWorkIsBack(t *testing.T) {
 	for provider, call := range map[string]string{
-		"claude": `Agent {"description":"d","prompt":"mock:sleep=3s","subagent_type":"general-purpose"}`,
-		"grok":   `spawn_subagent {"description":"d","prompt":"mock:sleep=3s","background":true}`,
+		"claude":  `Agent {"description":"d","prompt":"mock:sleep=3s","subagent_type":"general-purpose"}`,
+		"grok":    `spawn_subagent {"description":"d","prompt":"mock:sleep=3s","background":true}`,
+		"copilot": `task {"name":"n","description":"d","prompt":"mock:sleep=3s","agent_type":"general-purpose","mode":"background"}`,
 	} {
 		t.Run(provider, func(t *testing.T) {
 			l := oneCLI(t, provider)

@@ -77,6 +77,19 @@ var transcripts = map[string]map[string]string{
 		claudeProject + "pasted": `began prompted(mock:say=ONE) replied(ONE) spent finished began prompted(mock:hold a b c d)
 			rewound*1 began prompted(mock:hold line 0 line 1 … line 29)`,
 	},
+	"copilot": {
+		"plain":       `began prompted(mock:say=Hello.) spent replied(Hello.) finished returned#news`,
+		"failed":      `began prompted(mock:fail) failed(400 mock failure)`,
+		"limit":       `began prompted(mock:limit) limited(429 mock usage limit)`,
+		"retried":     `began prompted(mock:cut=2 mock:say=Once only) spent replied(Once only) finished returned#news`,
+		"refused":     `began prompted(mock:run=echo x | tee -a ran) spent acted interrupted`,
+		"interrupted": `began prompted(mock:hold) interrupted`,
+		"compact":     ``,
+		// Of a sub-agent's own records, only its tokens count.
+		"background": `began prompted(…) spent acted delegated#2979 spent replied(INTERIM) finished returned#news
+			spent delegated#news returned#2979 began acted spent replied(INTERIM) finished returned#news`,
+		"foreground": `began prompted(…) spent acted delegated#78c8 delegated#news returned#78c8 spent replied(END) finished returned#news`,
+	},
 	// codex writes each message twice, as a response item and as an event.
 	"codex": {
 		"plain":       `began switched(on-request workspace-write) prompted(mock:say=Hello.) replied(Hello.) finished`,
@@ -137,7 +150,11 @@ var transcripts = map[string]map[string]string{
 }
 
 func captured(provider, name string) string {
-	return filepath.Join(provider, "testdata", filepath.FromSlash(name)+".jsonl")
+	dir := filepath.Join(provider, "testdata")
+	if _, err := os.Stat(dir); err != nil {
+		dir = filepath.Join("manifests", "testdata", provider)
+	}
+	return filepath.Join(dir, filepath.FromSlash(name)+".jsonl")
 }
 
 func eventsFrom(t *testing.T, provider, path string, from int64) []membrane.Event {

@@ -48,7 +48,7 @@ var (
 	clock     = regexp.MustCompile(`^<current_datetime>.*\n\n`)
 	// The agents add context of their own in the user's role, inside tags.
 	injected  = regexp.MustCompile(`^\s*(<[a-z_-]+[ >]|\[Request interrupted)`)
-	taskEnded = regexp.MustCompile(`<task-notification>|<subagent_notification>|^<system-reminder>\s*(While you were idle|Background (task|subagent))`)
+	taskEnded = regexp.MustCompile(`<task-notification>|<subagent_notification>|^<system_notification>\s*Agent |^<system-reminder>\s*(While you were idle|Background (task|subagent))`)
 )
 
 // conversation is where a request's messages stand.
