@@ -11,7 +11,7 @@ import (
 	"github.com/spawn/spawn/membrane"
 )
 
-// homeMade is an agent in sh. It keeps a status file and a transcript, and runs the hook that its settings name.
+// homeMade is the manual's acme, in sh. It keeps a status file and a transcript, and runs the hook that its settings name.
 const homeMade = `#!/bin/sh
 test "$1" = new-chat && { echo chat-$$; exit; }
 id=$2; dir=$HOME/.acme; mkdir -p "$dir"; echo "$@" >args; echo "$ACME_CONFIG" >config
@@ -27,39 +27,14 @@ while status free; printf 'acme> '; read -r line; do
 done
 `
 
-const homeMadeManifest = `binary: acme
-args:
-  create: [new-chat]
-  new: [--chat, "{id}"]
-  resume: [--chat, "{id}"]
-  effort: [--think, "{effort}"]
-  prompt: [--, "{prompt}"]
-env:
-  - {name: ACME_HOOK, value: "{files}/hook.sh"}
-  - {name: ACME_CONFIG, value: '{"plugins":["{files:url}"]}', merge: json}
-files: {hook.sh: "{hook}"}
-hook: {conversation: chat.id}
-store: {home: .acme, transcript: "{id}.jsonl"}
-status: {file: "{pid}.json", status: is}
-transcript:
-  rules:
-    - {event: prompted, when: {who: me}, text: text}
-    - {event: replied, when: {who: it}, text: text}
-    - {event: spent, when: {who: it}, input: tokens.0, output: tokens.1}
-    - {event: finished, when: {who: it}}
-    - {event: failed, when: {error: .+}, text: error}
-rules:
-  - {state: idle, status: free}
-  - {state: working, status: busy}
-input: {box: '^acme>(.*)\z', signs: {"%": refuse}}
-`
-
 func TestAManifestDoesAllThatABuiltInCan(t *testing.T) {
 	w := world(t).With(`ACME_CONFIG={"plugins":["mine"]}`)
 	w.Provide("mkdir")
 	w.Write(w.Path("bin", "inner"), homeMade)
 	w.Write(w.Path("bin", "acme"), "#!/bin/sh\ninner \"$@\"\nexit\n") // a wrapper that does not exec
-	w.Write(w.Config("membranes", "acme.yaml"), homeMadeManifest)
+	_, example, _ := strings.Cut(w.Read(filepath.Join(testbed.Root(), "docs", "membranes.md")), "that a built-in has:\n\n```yaml\n")
+	example, _, _ = strings.Cut(example, "```")
+	w.Write(w.Config("membranes", "acme.yaml"), example)
 	w.Spawn("-n", "lab", "-p", "acme", "--prompt", " %act").Exits(2, "starts with %")
 	w.Spawn("-n", "lab", "-p", "standin", "--effort", "high").Exits(2, "takes no effort")
 	id := w.Launch("lab", "-p", "acme", "--effort", "high").Conversation
