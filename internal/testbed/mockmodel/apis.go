@@ -88,6 +88,14 @@ var apis = map[string]api{
 			refuse(w, http.StatusTooManyRequests, `{"error":{"code":429,"status":"RESOURCE_EXHAUSTED","message":"mock usage limit","details":[`+retry+`]}}`)
 		},
 	},
+	// gemini asks for a summary with this.
+	"generateContent": {
+		side: func(request) bool { return true },
+		answer: func(w http.ResponseWriter, _ request, a answer) {
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = fmt.Fprintf(w, `{"candidates":[{"content":{"role":"model","parts":[{"text":%s}]},"finishReason":"STOP"}]}`, quote(a.text))
+		},
+	},
 }
 
 func anthropic(w http.ResponseWriter, req request, a answer) {
