@@ -3,6 +3,7 @@
 package acceptance
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -27,14 +28,21 @@ while status free; printf 'acme> '; read -r line; do
 done
 `
 
+func homeMadeManifest(t *testing.T) string {
+	t.Helper()
+	page, err := os.ReadFile(filepath.Join(testbed.Root(), "docs", "membranes.md"))
+	testbed.Must(t, err)
+	_, example, _ := strings.Cut(string(page), "that a built-in has:\n\n```yaml\n")
+	example, _, _ = strings.Cut(example, "```")
+	return example
+}
+
 func TestAManifestDoesAllThatABuiltInCan(t *testing.T) {
 	w := world(t).With(`ACME_CONFIG={"plugins":["mine"]}`)
 	w.Provide("mkdir")
 	w.Write(w.Path("bin", "inner"), homeMade)
 	w.Write(w.Path("bin", "acme"), "#!/bin/sh\ninner \"$@\"\nexit\n") // a wrapper that does not exec
-	_, example, _ := strings.Cut(w.Read(filepath.Join(testbed.Root(), "docs", "membranes.md")), "that a built-in has:\n\n```yaml\n")
-	example, _, _ = strings.Cut(example, "```")
-	w.Write(w.Config("membranes", "acme.yaml"), example)
+	w.Write(w.Config("membranes", "acme.yaml"), homeMadeManifest(t))
 	w.Spawn("-n", "lab", "-p", "acme", "--prompt", " %act").Exits(2, "starts with %")
 	w.Spawn("-n", "lab", "-p", "standin", "--effort", "high").Exits(2, "takes no effort")
 	id := w.Launch("lab", "-p", "acme", "--effort", "high").Conversation
@@ -50,6 +58,12 @@ func TestAManifestDoesAllThatABuiltInCan(t *testing.T) {
 	w.Spawn("restore").OK()
 	testbed.Contains(t, w.Read("args"), "--chat "+id+"-next --think high")
 	w.Spawn("usage", "--json").OK(`"turns":3`, `"input":18`)
+
+	w.Write(filepath.Join(w.State(), "agents", "lab", "files", "hook.sh"), "")
+	w.Spawn("send", "lab", "/new", "--command", "--wait").OK()
+	w.Tmux("send-keys", "-t", "=lab:", "unheard", "Enter")
+	w.Await(filepath.Join(w.Home, ".acme", id+"-next-next.jsonl"))
+	w.Spawn("restart", "lab").Exits(2, "may have moved", id+"-next-next", "--fresh")
 }
 
 func TestAConversationThatWasNeverShownIsNotReplacedInSilence(t *testing.T) {
@@ -91,24 +105,24 @@ done`)
 }
 
 func TestAPasteThatTheCLIWouldNotTakeAsTextIsRefused(t *testing.T) {
-	w := homeMadeWorld(t, strings.Replace(homeMadeManifest, "input: {", "input: {max_bytes: 10, ", 1))
+	w := homeMadeWorld(t, strings.Replace(homeMadeManifest(t), "input: {", "input: {max_bytes: 10, ", 1))
 	w.Launch("lab", "-p", "acme")
 	w.Spawn("send", "lab", "eleven byte").Exits(2, "over 10 bytes", "in a file")
 	w.Spawn("send", "lab", "ten bytes.", "--wait").OK("re: ten bytes.")
 }
 
 func TestAnAgentGetsRepliesOnceItsManifestNamesAFileInPlaceOfAFolder(t *testing.T) {
-	before, _, _ := strings.Cut(homeMadeManifest, "transcript:\n")
+	before, _, _ := strings.Cut(homeMadeManifest(t), "transcript:\n")
 	w := homeMadeWorld(t, strings.Replace(before, `"{id}.jsonl"`, `"{id}"`, 1)+"rules: [{state: idle, status: free}]\n")
 	id := w.Launch("lab", "-p", "acme").Conversation
 	w.Write(filepath.Join(w.Home, ".acme", id, "notes"), "")
 	w.Status("lab")
-	w.Write(w.Config("membranes", "acme.yaml"), homeMadeManifest)
+	w.Write(w.Config("membranes", "acme.yaml"), homeMadeManifest(t))
 	w.Spawn("send", "lab", "hello", "--wait").OK("re: hello")
 }
 
 func TestAStarterInAFileBeginsNoTurn(t *testing.T) {
-	w := homeMadeWorld(t, strings.Replace(homeMadeManifest, "files: {", `files: {rules.md: "{starter}", `, 1))
+	w := homeMadeWorld(t, strings.Replace(homeMadeManifest(t), "files: {", `files: {rules.md: "{starter}", `, 1))
 	w.Write(w.Config("cells", "lab.yaml"), "provider: acme\nstarter_prompt_path: "+w.Write("brief.md", "Be brief."))
 	w.Launch("lab")
 	w.Spawn("send", "lab", "hello", "--wait", "--timeout", "20s").OK("re: hello")

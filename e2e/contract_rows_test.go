@@ -261,7 +261,11 @@ func (l lab) crashAndRestore(prompts ...string) string {
 		testbed.Contains(l.TB, restored.Stdout+restored.Stderr, "--fresh")
 		return refused
 	}
-	testbed.Equal(l.TB, "the conversation", l.ask("lab", "restored"), append(prompts, "restored"))
+	// A conversation that starts again is given a starter that leads the prompt again.
+	withoutStarter := func(all []string) []string {
+		return slices.DeleteFunc(all, func(prompt string) bool { return strings.HasSuffix(prompt, "STARTER-ENDS") })
+	}
+	testbed.Equal(l.TB, "the conversation", withoutStarter(l.ask("lab", "restored")), append(prompts, "restored"))
 	return yes
 }
 

@@ -150,7 +150,7 @@ const (
 	MergeNever Merge = "never"
 )
 
-// HookFields are JSON paths into a hook's payload. One that is empty has the default that its comment gives.
+// HookFields are, but for Sole, JSON paths into a hook's payload. One that is empty has the default that its comment gives.
 type HookFields struct {
 	// Conversation is the id of the one that the agent is in: session_id.
 	Conversation string `json:"conversation,omitempty" yaml:"conversation"`
@@ -164,6 +164,9 @@ type HookFields struct {
 	Detail string `json:"detail,omitempty" yaml:"detail"`
 	// Left has a value when the agent has left its conversation, and the next has no id yet. It has no default.
 	Left string `json:"left,omitempty" yaml:"left"`
+	// Sole means that nothing else shows a change of conversation. If the hook never ran, or failed, a resume is
+	// refused while there is a later transcript beside the name's own.
+	Sole bool `json:"sole,omitempty" yaml:"sole"`
 	// Ignore has a value in a payload that is not about the agent itself, such as a sub-agent's. It has no default.
 	Ignore string `json:"ignore,omitempty" yaml:"ignore"`
 }

@@ -19,6 +19,9 @@ import (
 
 // catchUp returns the conversation that the last run ended in. A hook can fail or be disabled, so it asks the CLI's own store.
 func (p Planner) catchUp(ctx context.Context, c Choice, last record.Record) (wanted, error) {
+	if err := p.checkFollowed(c, last); err != nil {
+		return wanted{}, err
+	}
 	seenInPane := c.Running && last.Run.Pane != nil // a restart has just taken the CLI's own word
 	if seenInPane || last.Conversation.Home == "" || last.Run.Started.IsZero() {
 		return wanted{Conversation: last.Conversation}, nil

@@ -42,6 +42,7 @@ func (r *Record) Follow(id string) {
 
 // Hear takes in what the run's hook has reported.
 func (r *Record) Hear(report membrane.Report, now time.Time) {
+	r.Run.Heard = true
 	r.Follow(report.Conversation)
 	if report.Status != "" {
 		r.Run.Said.Status, r.Run.Said.Detail = report.Status, report.Detail

@@ -74,6 +74,7 @@ type Run struct {
 
 	// Inner is the process that has been seen to have the CLI's status file. Behind a wrapper, that is a descendant.
 	Inner proc.ID `json:"inner,omitzero"`
+	Heard bool    `json:"heard,omitempty"` // its hook has run
 	Said  Said    `json:"said,omitzero"`
 
 	Starter string `json:"starter,omitempty"` // a digest of its starter prompt

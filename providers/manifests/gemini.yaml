@@ -31,7 +31,7 @@ store:
   # It takes back a turn that has failed, and does not count commands or its own <context> as messages.
   message: '^\{"id":"([^"]+)","timestamp":"[^"]+","type":"(?:gemini"|user","content":\[\{"text":"[^</?])'
   rewind: '^\{"\$rewindTo":"([^"]+)"'
-hook: {status: status}
+hook: {status: status, sole: true}
 # The lines with `spawn` are follow.mjs's, which also marks gemini's own as `followed`. Where it cannot run, as in gemini's
 # sandbox, those have to do alone. They have no end to a turn, so a reply is a pause, which a long rest makes the end.
 transcript:

@@ -25,7 +25,7 @@ env:
   - {name: OPENCODE_PURE, value: "0", merge: never}
   - {name: OPENCODE_CONFIG_CONTENT, value: '{"instructions":["{files:escaped}/opencode/starter.md"]}', merge: json}
 store: {env: XDG_DATA_HOME, under: opencode, home: .local/share/opencode, transcript: "{files}/opencode/{id}.jsonl"}
-hook: {status: status, detail: question, left: left}
+hook: {status: status, detail: question, left: left, sole: true}
 transcript:
   time: at
   rules:
