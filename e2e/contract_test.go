@@ -27,16 +27,11 @@ type cli struct {
 }
 
 var clis = map[string]cli{
-	"claude": {newConversation: "/clear", interruptKeys: "Escape"},
-
-	"codex": {newConversation: "/new", interruptKeys: "Escape"},
-
-	"grok": {newConversation: "/new", interruptKeys: "C-c"},
-
-	"gemini": {model: "gemini-2.5-flash", newConversation: "/clear", interruptKeys: "Escape"},
-
-	"copilot": {model: "mock", newConversation: "/clear", interruptKeys: "C-c"},
-
+	"claude":   {newConversation: "/clear", interruptKeys: "Escape"},
+	"codex":    {newConversation: "/new", interruptKeys: "Escape"},
+	"grok":     {newConversation: "/new", interruptKeys: "C-c"},
+	"gemini":   {model: "gemini-2.5-flash", newConversation: "/clear", interruptKeys: "Escape"},
+	"copilot":  {model: "mock", newConversation: "/clear", interruptKeys: "C-c"},
 	"opencode": {model: "mock/mock", newConversation: "/new", interruptKeys: "Escape Escape"},
 }
 
