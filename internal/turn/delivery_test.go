@@ -205,6 +205,7 @@ func TestResultRestsOnProof(t *testing.T) {
 		"command: the box empties":    {reading, commandSend, onceEntered(stuck, idle), submitted},
 		"command: the agent ends":     {reading, commandSend, onceEntered(ended), submitted},
 		"command: the screen changes": {noBox, commandSend, script{bare.paste(), bare.showing("/clear").enter(), bare.showing("/clear"), bare}, submitted},
+		"command: it refills the box": {reading, commandSend, script{idle.paste(), idle.holding("/cl").enter(), idle.holding("/clear"), stuck}, submitted},
 		"command: no reaction":        {reading, commandSend, onceEntered(stuck, stuck.after(intakeTimeout)), noSign},
 	})
 }

@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"strings"
 	"time"
 
 	"github.com/spawn/spawn/internal/agent"
@@ -102,7 +103,8 @@ type provingCommand struct{ sinceEnter }
 
 func (p provingCommand) step(s sight, now time.Time) (phase, keys, error) {
 	p.sinceEnter = p.after(s, now)
-	if p.turnBegan || p.boxEmptied(s) || s.State.Over() || !p.hasBox && s.screen != p.before.screen {
+	replaced := s.draft != "" && !strings.HasPrefix(s.draft, "/") // as by the prompt that an undo gives back
+	if p.turnBegan || p.boxEmptied(s) || replaced && strings.HasPrefix(p.before.draft, "/") || s.State.Over() || !p.hasBox && s.screen != p.before.screen {
 		return p.proved(Submitted)
 	}
 	return p.unproved(p, s, now)
