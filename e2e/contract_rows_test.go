@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -31,8 +32,8 @@ var contract = []row{
 	{"usage", usageIsWhatTheModelReported},
 	{"new conversation", restoreComesBackToANewConversation},
 	{"empty conversation", restoreNeverGoesBackFromAnEmptyConversation},
-	{"states", stateIsRightAtEachStep},
 	{"signs", leadingSignsNeverAct},
+	{"states", stateIsRightAtEachStep}, // last, since it ends the agent
 }
 
 func launchIsIdleInItsFolder(t *testing.T, l lab) string {
@@ -118,7 +119,7 @@ func dialogIsAnsweredOnceAndNeverByASend(t *testing.T, l lab) string {
 		return all + l.Read(".claude/settings.local.json")
 	}
 	before, cell, runs := settings(), yes, ""
-	defer os.Remove(filepath.Join(l.Dir, "ran"))
+	t.Cleanup(func() { _ = os.Remove(filepath.Join(l.Dir, "ran")) })
 	for _, answer := range []string{"no", "yes", "no"} {
 		l.Spawn("send", "lab", needsPermission, "--wait").Exits(3, "tee -a ran")
 		for _, text := range []string{"y", "1", "go on"} {
@@ -290,7 +291,10 @@ func stateIsRightAtEachStep(t *testing.T, l lab) string {
 	l.Spawn("wait", "lab", "--for", "idle", "--timeout", testbed.Patience.String()).OK()
 	l.Spawn("wait", "lab").Exits(1)
 
-	l.Kill(l.Status("lab").PID)
+	// Its whole group: a CLI that outlives its wrapper may wipe the screen as it leaves.
+	pid := l.Status("lab").PID
+	testbed.Equal(t, "it has a process", pid > 1, true)
+	testbed.Must(t, syscall.Kill(-pid, syscall.SIGKILL))
 	testbed.Equal(t, "exit code", *l.AwaitState("lab", membrane.Exited).ExitCode, 137)
 	l.Spawn("read", "lab").OK("mock:hold again")
 	return yes
@@ -320,7 +324,6 @@ func leadingSignsNeverAct(t *testing.T, l lab) string {
 			arrivesOrIsRefused("lab", text, sent)
 		}
 	}
-	l.Spawn("rm", "lab", "--stop").OK()
 	for _, text := range texts {
 		text += " # at first"
 		arrivesOrIsRefused("signed", text, l.Spawn(l.launchArgs("signed", "--prompt", text)...))
