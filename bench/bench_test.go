@@ -172,7 +172,7 @@ func BenchmarkCommands(b *testing.B) {
 		ratio(b, what+" / tmux capture-pane", t[i+1], t[0], "")
 	}
 	t = race(3, fixed(w, "spawn", "send", "lab", "work 3s", "--wait"))
-	ratio(b, "send --wait by screen rules / its 3 s turn", t[0], 3000, "target 1.15")
+	ratio(b, "send --wait by screen rules / its 3 s turn", t[0], 3000, "target 1.05")
 }
 
 // busy returns the share of a core, in per cent, that a process and the children it has reaped use over a while.

@@ -99,7 +99,8 @@ func (l launcher) launchOnce(ctx context.Context, req launch.Request) (_ Launche
 	if !choice.Provider.HasRules() {
 		return Launched{}, false, fault.New(fault.Usage, "%s has no state rules, so a run could not tell when it has finished", spec.Name)
 	}
-	pasted = len(prompt) > longestArgument || len(spec.Args.Prompt) == 0
+	pastesWhole := spec.Input.MaxBytes == 0 || len(prompt) <= spec.Input.MaxBytes
+	pasted = len(prompt) > longestArgument && pastesWhole || len(spec.Args.Prompt) == 0
 	if !pasted {
 		src.Request.Prompt = prompt
 	}
