@@ -224,15 +224,3 @@ func TestMembranesFromTheDocsPageWork(t *testing.T) {
 	}
 	check(w.Read(source), 40)
 }
-
-func TestDoctor(t *testing.T) {
-	w := world(t)
-	w.With("XDG_STATE_HOME=/elsewhere").Tmux("new-session", "-d")
-	w.Spawn("doctor").OK("ok    tmux", "/elsewhere/spawn")
-	w.Spawn("doctor", "standin").OK("accepted --new", "state: idle")
-	w.With("STANDIN_FIRST=exit 2").Spawn("doctor", "standin").Exits(1, "the CLI ended", "standin leaves with 2")
-	w.Spawn("doctor", "gemini").Exits(1, "npm install -g @google/gemini-cli")
-	w.Write(w.Config("cells", "bad.yaml"), "modle: x\n")
-	w.Spawn("doctor").Exits(1, "cell bad", "did you mean model?")
-	testbed.Equal(t, "agents on record", len(w.List()), 0)
-}

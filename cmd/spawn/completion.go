@@ -103,7 +103,7 @@ func (s *session) values(of string) []string {
 		return hosts
 	case "", "run", "name", "approve", "service install", "service uninstall", "service run":
 		return append(agents, s.ops.CellNames()...)
-	case "ls", "log", "usage", "queue", "attach", "send", "wait", "read", "answer", "stop", "restart", "rm":
+	case "agent", "ls", "log", "usage", "queue", "attach", "send", "wait", "read", "answer", "stop", "restart", "rm":
 		return agents
 	}
 	return nil

@@ -30,6 +30,7 @@ var (
 	attachVerb    = verb{name: "attach", judgesCaller: true}
 	doctorVerb    = verb{name: "doctor"}
 	dryRunVerb    = verb{name: "dry-run", judgesCaller: true}
+	examineVerb   = verb{name: "examine"}
 	initVerb      = verb{name: "init"}
 	installVerb   = verb{name: "install", judgesCaller: true}
 	launchVerb    = verb{name: "launch", judgesCaller: true, logged: true}
@@ -104,7 +105,7 @@ func (o *Ops) Serve(ctx context.Context, c caller.Caller, e remote.Envelope, std
 		readVerb.name: handlerOf(o.Read), removeVerb.name: handlerOf(o.Remove), restartVerb.name: handlerOf(o.Restart),
 		restoreVerb.name: handlerOf(o.Restore), reviewVerb.name: handlerOf(o.ReviewCell), revokeVerb.name: handlerOf(o.Revoke),
 		sendVerb.name: handlerOf(o.Send), stopVerb.name: handlerOf(o.Stop), uninstallVerb.name: handlerOf(o.Uninstall),
-		unitsVerb.name: handlerOf(o.Units), waitVerb.name: handlerOf(o.Wait),
+		unitsVerb.name: handlerOf(o.Units), waitVerb.name: handlerOf(o.Wait), examineVerb.name: handlerOf(o.examine),
 		logVerb.name: handlerOf(o.Log), usageVerb.name: handlerOf(o.Usage), queueVerb.name: handlerOf(o.Queue), runVerb.name: handlerOf(o.Run),
 	}[e.Verb]
 	if !known {

@@ -51,10 +51,13 @@ type DoctorRequest struct {
 	Provider string // if not empty, that membrane and its real CLI are checked too
 }
 
+// Finding is one of doctor's checks.
+type Finding = doctor.Finding
+
 // Doctor returns a finding for each check. One that fails is not an error.
-func (o *Ops) Doctor(ctx context.Context, c caller.Caller, req DoctorRequest) ([]doctor.Finding, error) {
+func (o *Ops) Doctor(ctx context.Context, c caller.Caller, req DoctorRequest) ([]Finding, error) {
 	if elsewhere(c, req.Host) {
-		return forward[[]doctor.Finding](ctx, o, c, req.Host, doctorVerb, req)
+		return forward[[]Finding](ctx, o, c, req.Host, doctorVerb, req)
 	}
 	planner := o.planner(c, o.identify(ctx, c))
 	findings := append(doctor.Machine(ctx, planner), doctor.Sight(ctx, o.looker(c))...)
@@ -66,6 +69,28 @@ func (o *Ops) Doctor(ctx context.Context, c caller.Caller, req DoctorRequest) ([
 		return nil, err
 	}
 	return append(findings, doctor.Provider(ctx, planner, p)...), nil
+}
+
+// ExamineRequest asks how an agent's state is read.
+type ExamineRequest struct {
+	Host string
+	Name string
+}
+
+// Examine returns the evidence for an agent's state, and saves its screen in the caller's folder, whichever host it is on.
+func (o *Ops) Examine(ctx context.Context, c caller.Caller, req ExamineRequest) ([]Finding, error) {
+	exam, err := o.examine(ctx, c, req)
+	if err != nil || exam.Capture == nil {
+		return exam.Findings, err
+	}
+	return append(exam.Findings, doctor.Save(c.Dir, req.Name, exam.Capture)), nil
+}
+
+func (o *Ops) examine(ctx context.Context, c caller.Caller, req ExamineRequest) (doctor.Examination, error) {
+	if elsewhere(c, req.Host) {
+		return forward[doctor.Examination](ctx, o, c, req.Host, examineVerb, req)
+	}
+	return doctor.Agent(ctx, o.looker(c), req.Name)
 }
 
 // These list what this host has by name. They look at no agent, and start no plugin.

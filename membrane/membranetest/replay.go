@@ -16,11 +16,11 @@ import (
 // of three dashes, then the output of `tmux capture-pane -p`, with or without -e.
 type Capture struct {
 	State  membrane.State `yaml:"state"`
-	Title  string         `yaml:"title"`  // the terminal's
-	Status string         `yaml:"status"` // Observe's
-	Detail string         `yaml:"detail"` // a part of the detail
-	Draft  *string        `yaml:"draft"`  // the text in the input box, which must be visible
-	Yes    []string       `yaml:"yes"`    // the keys for it; none if the dialog must not be answered
+	Title  string         `yaml:"title,omitempty"`    // the terminal's
+	Status string         `yaml:"status,omitempty"`   // Observe's
+	Detail string         `yaml:"detail,omitempty"`   // a part of the detail
+	Draft  *string        `yaml:"draft,omitempty"`    // the text in the input box, which must be visible
+	Yes    []string       `yaml:"yes,omitempty,flow"` // the keys for it; none if the dialog must not be answered
 	screen string
 }
 
@@ -42,6 +42,22 @@ func Replay(t T, m membrane.Membrane, dir string) {
 			t.Errorf("%s: %v", file, err)
 		}
 	}
+}
+
+// Record returns the file for a screen, with a header that says what the Spec's rules make of it today.
+func Record(spec membrane.Spec, status, title, styledScreen string) ([]byte, error) {
+	reader, err := engine.NewReader(spec)
+	if err != nil {
+		return nil, err
+	}
+	screen := engine.ParseScreen(styledScreen)
+	reading := reader.Read(engine.Sight{Signal: membrane.Signal{Status: status}, Title: title, Screen: screen})
+	capture := Capture{State: reading.State, Title: title, Status: status, Detail: reading.Detail, Yes: reading.Yes}
+	if draft, visible := reader.Draft(screen); visible {
+		capture.Draft = &draft
+	}
+	header, err := yaml.Marshal(capture)
+	return fmt.Appendf(header, "---\n%s", styledScreen), err
 }
 
 func load(file string) (c Capture, err error) {

@@ -32,11 +32,21 @@ var rules = []struct {
 	{"the base's route stands", subject.route},
 	{"an empty screen is not idle", subject.notIdle},
 	{"what is absent is not found", subject.absent},
+	{"what it says it can do, it does", subject.able},
+	{"a conversation to resume has an id", subject.identified},
+	{"the hook is installed", subject.hookInstalled},
+	{"every file is loaded", subject.filesLoaded},
+	{"a status has a source and a rule", subject.statusUsed},
+	{"a transcript can be found", subject.transcriptFound},
+	{"transcript rules follow a turn", subject.followsTurns},
 }
 
 const (
 	awkward = "it's \"quoted\" $(x) {id} é\nsecond line;"
 	id      = "0b5e0c1e-7c2d-4a55-9d0e-3f6a1b2c4d5e"
+	// These stand for {hook} and the last element of {files}. No quoting changes them.
+	hook        = "membranetest-hook"
+	filesFolder = "membranetest-files"
 )
 
 // subject is a membrane under test, with an empty folder.
@@ -48,13 +58,22 @@ type subject struct {
 
 // request is a named launch with nothing set.
 func (s subject) request() membrane.Request {
-	return membrane.Request{Name: "check", Dir: s.dir, Hook: "true", FilesDir: filepath.Join(s.dir, "files")}
+	return membrane.Request{Name: "check", Dir: s.dir, Hook: hook, FilesDir: filepath.Join(s.dir, filesFolder), Spawn: "spawn"}
 }
 
 func (s subject) plan(change func(*membrane.Request)) (membrane.Plan, error) {
 	r := s.request()
 	change(&r)
 	return s.Plan(r)
+}
+
+// namedPlan is that of request, with the variables that the host adds from the Spec.
+func (s subject) namedPlan() membrane.Plan {
+	plan, _ := s.Plan(s.request())
+	for _, v := range s.spec.Env {
+		plan.Env = append(plan.Env, v.Name+"="+s.request().Fill(v.Value))
+	}
+	return plan
 }
 
 // mentions reports whether text is anywhere in what the CLI will be given.
@@ -100,6 +119,7 @@ func (s subject) settings() error {
 		{"prompt", awkward, func(r *membrane.Request) { r.Prompt = awkward }},
 		{"starter", "standing instructions", func(r *membrane.Request) { r.Starter = "standing instructions" }},
 		{"model", "some-model", func(r *membrane.Request) { r.Model = "some-model" }},
+		{"effort", "", func(r *membrane.Request) { r.Effort = "high" }},
 		{"sandbox", "some-sandbox", func(r *membrane.Request) { r.Sandbox = "some-sandbox" }},
 		{"mode no-ask", "", func(r *membrane.Request) { r.Mode = membrane.NoAsk }},
 	} {
@@ -154,8 +174,7 @@ func variables(plan membrane.Plan) map[string]string {
 }
 
 func (s subject) billing() error {
-	plan, _ := s.Plan(s.request())
-	for name := range variables(plan) {
+	for name := range variables(s.namedPlan()) {
 		for _, pattern := range s.spec.Billing {
 			if ok, _ := path.Match(pattern, name); ok {
 				return fmt.Errorf("it sets %s, which auth: subscription could not withhold", name)
@@ -198,7 +217,7 @@ func (s subject) notIdle() error {
 	return nil
 }
 
-// absent also covers the calls by which the host learns what a membrane can do.
+// absent also covers the calls by which plugin.Serve finds an ability that the Spec does not state.
 func (s subject) absent() error {
 	supported := func(err error) error {
 		if errors.Is(err, errors.ErrUnsupported) {
