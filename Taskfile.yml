@@ -14,10 +14,12 @@ tasks:
 
   test:
     desc: Run the unit and acceptance tests
+    deps: [examples]
     cmd: go test ./...
 
   race:
     desc: Run them with the race detector, in the built binary too
+    deps: [examples]
     cmd: SPAWN_TEST_RACE=1 go test -race -count 1 -timeout 30m ./...
 
   lint:
@@ -34,6 +36,13 @@ tasks:
     cmd: GROK_HOME="$PWD/node_modules/.grok" npm install
     status:
       - test node_modules/.package-lock.json -nt package.json
+
+  examples:
+    desc: Install the JavaScript plugin's pinned packages, if there is npm
+    dir: examples/spawn-membrane-node
+    cmd: npm install
+    status:
+      - test node_modules/.package-lock.json -nt package.json || ! command -v npm
 
   e2e:
     desc: Test against the real agent CLIs, systemd, sshd and Wine

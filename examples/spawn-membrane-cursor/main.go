@@ -6,23 +6,18 @@
 package main
 
 import (
-	"fmt"
-	"os/exec"
-	"strings"
-
 	"github.com/spawn/spawn/membrane"
 	"github.com/spawn/spawn/membrane/plugin"
 )
 
-type cursor struct{ membrane.Base }
-
-func newCursor() cursor {
-	return cursor{membrane.Base{Spec: membrane.Spec{
+func newCursor() membrane.Base {
+	return membrane.Base{Spec: membrane.Spec{
 		Name:        "cursor",
 		Binary:      "cursor-agent", // its short name, agent, is also grok's
 		InstallDirs: []string{".local/bin"},
 		Install:     "see https://cursor.com/cli",
 		Args: membrane.Args{
+			Create: []string{"create-chat"},
 			New:    []string{"--resume", "{id}"}, // the chat exists by then
 			Resume: []string{"--resume", "{id}"},
 			Model:  []string{"--model", "{model}"},
@@ -32,18 +27,7 @@ func newCursor() cursor {
 		ConversationFlags: []string{"--resume", "--continue"},
 		NoAsk:             []membrane.Loosener{{Flags: []string{"--force", "-f", "--yolo"}, Full: true}},
 		Billing:           []string{"CURSOR_API_KEY"},
-	}}}
-}
-
-// NewConversation runs the CLI just as the agent will run, so that both use one account.
-func (cursor) NewConversation(w membrane.Workspace) (string, error) {
-	create := exec.Command(w.Binary, "create-chat")
-	create.Dir, create.Env = w.Dir, w.Env
-	id, err := create.Output()
-	if err != nil {
-		return "", fmt.Errorf("cursor-agent create-chat: %w; is it logged in?", err)
-	}
-	return strings.TrimSpace(string(id)), nil
+	}}
 }
 
 func main() { plugin.Serve(newCursor()) }

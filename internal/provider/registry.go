@@ -157,7 +157,7 @@ func (r *Registry) Close() {
 // Trim ends the processes that a look does not need, for a caller that stays to watch.
 func (r *Registry) Trim(ctx context.Context) {
 	for _, p := range r.plugins(ctx) {
-		if !slices.Contains(p.Spec.Can, membrane.CanObserve) {
+		if !p.plugin.Observes() {
 			p.plugin.Rest()
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -29,6 +30,8 @@ type Client struct {
 
 	spec     membrane.Spec
 	revision int32
+	// A look makes these two calls, so a plugin that leaves them to its data is not started again to say so.
+	lacksObserve, lacksRead atomic.Bool
 
 	starting *semaphore.Weighted // one caller starts the process, and the others wait for as long as they can
 
@@ -77,6 +80,9 @@ func (c *Client) describe(ctx context.Context, name string) error {
 func (c *Client) Membrane(ctx context.Context) membrane.Membrane {
 	return withBase{own: bound{ctx, c}, base: membrane.Base{Spec: c.spec}}
 }
+
+// Observes reports whether each look at an agent calls the plugin.
+func (c *Client) Observes() bool { return c.spec.Observes() && !c.lacksObserve.Load() }
 
 // Close ends the plugin's process, and waits until it is gone.
 func (c *Client) Close() {

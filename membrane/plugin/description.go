@@ -28,16 +28,16 @@ func parseSpec(name string, data []byte) (membrane.Spec, error) {
 }
 
 // withUnstatedAbilities returns the Spec of a membrane that may have a Read or an Observe, and not say so.
-// Only a method that Can does not list is tried, with the empty arguments that the conformance suite gives it too.
+// Only a method of which the Spec shows no sign is tried, with the empty arguments that the conformance suite gives it too.
 func withUnstatedAbilities(m membrane.Membrane) membrane.Spec {
 	spec := m.Describe()
 	spec.Can = slices.Clone(spec.Can)
-	if !slices.Contains(spec.Can, membrane.CanRead) {
+	if !spec.Reads() {
 		if _, err := m.Read("", 0); !errors.Is(err, errors.ErrUnsupported) {
 			spec.Can = append(spec.Can, membrane.CanRead)
 		}
 	}
-	if !slices.Contains(spec.Can, membrane.CanObserve) {
+	if !spec.Observes() {
 		if _, err := m.Observe(membrane.Process{}); !errors.Is(err, errors.ErrUnsupported) {
 			spec.Can = append(spec.Can, membrane.CanObserve)
 		}

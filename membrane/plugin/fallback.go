@@ -62,17 +62,23 @@ func (m withBase) Locate(c membrane.Conversation) (string, error) {
 }
 
 func (m withBase) Observe(p membrane.Process) (membrane.Signal, error) {
-	if !slices.Contains(m.base.Spec.Can, membrane.CanObserve) {
-		return m.base.Observe(p)
+	if m.own.client.Observes() {
+		signal, err := m.own.Observe(p)
+		if !errors.Is(err, errors.ErrUnsupported) {
+			return signal, err
+		}
+		m.own.client.lacksObserve.Store(!slices.Contains(m.base.Spec.Can, membrane.CanObserve))
 	}
-	return orBase(m.own.Observe, m.base.Observe, p)
+	return m.base.Observe(p)
 }
 
 func (m withBase) Read(path string, from int64) (membrane.Page, error) {
-	if slices.Contains(m.base.Spec.Can, membrane.CanRead) {
-		if page, err := m.own.Read(path, from); !errors.Is(err, errors.ErrUnsupported) {
+	if m.base.Spec.Reads() && !m.own.client.lacksRead.Load() {
+		page, err := m.own.Read(path, from)
+		if !errors.Is(err, errors.ErrUnsupported) {
 			return page, err
 		}
+		m.own.client.lacksRead.Store(!slices.Contains(m.base.Spec.Can, membrane.CanRead))
 	}
 	return m.base.Read(path, from)
 }

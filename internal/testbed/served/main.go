@@ -33,14 +33,20 @@ func (s served) Plan(r membrane.Request) (membrane.Plan, error) {
 			fmt.Fprintln(os.Stderr, "chatter")
 		}
 	}
+	if s.Spec.Name == "unstated" {
+		r.Effort = "" // as a Plan that was written before there was one
+	}
 	plan, err := s.Base.Plan(r)
 	plan.Env = []string{"PLUGIN_SAW=" + os.Getenv("STANDIN_KEY")}
 	return plan, err
 }
 
 func (s served) Observe(p membrane.Process) (membrane.Signal, error) {
-	if s.Spec.Name != "observes" {
+	switch {
+	case s.Spec.Name != "observes" && s.Spec.Name != "unstated":
 		return s.Base.Observe(p)
+	case p.PID == 0:
+		_ = os.WriteFile(os.Args[0]+".probed", []byte("Observe\n"), 0o600)
 	}
 	// A test steers it by files beside it: one makes a single call hang, and one holds the status.
 	if os.Remove(os.Args[0]+".hang") == nil {
@@ -48,6 +54,13 @@ func (s served) Observe(p membrane.Process) (membrane.Signal, error) {
 	}
 	status, _ := os.ReadFile(os.Args[0] + ".status")
 	return membrane.Signal{Status: string(status)}, nil
+}
+
+func (s served) Read(path string, from int64) (membrane.Page, error) {
+	if s.Spec.Name != "unstated" {
+		return s.Base.Read(path, from)
+	}
+	return membrane.Page{Next: from}, nil
 }
 
 func (s served) PreLaunch(situation membrane.Situation) (membrane.Route, error) {
@@ -65,6 +78,9 @@ func main() {
 	}}}
 	switch name {
 	case "observes":
+		m.Spec.Can = []membrane.Ability{membrane.CanObserve}
+		fallthrough
+	case "unstated":
 		m.Spec.Rules = append([]membrane.Rule{{State: membrane.Working, Status: "^busy$"}}, m.Spec.Rules...)
 	case "malformed":
 		m.Spec.Rules[0].Screen = "("
