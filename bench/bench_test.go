@@ -164,7 +164,7 @@ func BenchmarkCommands(b *testing.B) {
 	// A transcript of 200 MB, with its reply at the end.
 	line := `{"type":"user","message":{"content":"` + strings.Repeat("x", 1000) + `"}}` + "\n"
 	w.Write(filepath.Join(w.Home, ".claude", "projects", strings.ReplaceAll(w.Dir, "/", "-"), w.Status("talker").Conversation+".jsonl"),
-		strings.Repeat(line, 200_000)+`{"type":"assistant","message":{"content":"done"}}`+"\n")
+		strings.Repeat(line, 200_000)+`{"type":"assistant","message":{"content":"done"}}`+"\n"+`{"type":"system","subtype":"turn_duration"}`+"\n")
 	w.Launch("sink", "-p", "shell", "--", "sh", "-c", "cat >/dev/null")
 	t := race(31, fixed(w, "tmux", "capture-pane", "-p", "-t", "=lab:"), fixed(w, "spawn", "read", "lab"), fixed(w, "spawn", "wait", "lab"),
 		fixed(w, "spawn", "read", "talker", "--reply"), fixed(w, "spawn", "send", "sink", "hello"), fixed(w, "spawn", "restart", "other", "--no-wait"))

@@ -27,7 +27,7 @@ func BenchmarkSendWait(b *testing.B) {
 		}
 		slices.Sort(times)
 		b.ReportMetric(0, "ns/op")
-		b.Logf("%-52s %7.2f x  target 1.05", "send --wait to "+provider+" / its 3 s turn", times[2]/3)
+		b.Logf("%-52s %7.2f x  (%.0f ms) target 1.05", "send --wait to "+provider+" / its 3 s turn", times[2]/3, 1000*times[2])
 		l.Spawn("stop", "lab").OK()
 	}
 }

@@ -11,7 +11,7 @@ import (
 // How long an agent must be idle before a turn that is still open counts as over.
 const (
 	// redrawTime is for a turn that the screen has shown, since a screen that is being redrawn can look idle.
-	redrawTime = 150 * time.Millisecond
+	redrawTime = 40 * time.Millisecond
 	// reactionTime is for a slash command or an interruption, neither of which need leave a trace.
 	reactionTime = 500 * time.Millisecond
 	// evidenceTime is for a turn that has not been seen to begin, or whose end should be in a transcript.

@@ -24,6 +24,8 @@ var (
 type Watch struct {
 	Pace   Pace
 	Screen bool
+	// OnScreen, if set, is the longest pause for an agent with no transcript, since no file tells of its changes.
+	OnScreen time.Duration
 	// AtLeastUntil goes on past the context's deadline until then, for as long as tmux answers promptly.
 	AtLeastUntil time.Time
 }
@@ -57,7 +59,14 @@ func (l Looker) Follow(ctx context.Context, name string, w Watch, done func(*Loo
 			before = l.stamp(look)
 		}
 		last = look
-		changed, err := l.sleepUntilChange(sleeping, look, before, look.within(pause), w.Pace.Tick)
+		if w.OnScreen > 0 && !look.Observation.CLI.Traits.Reads {
+			pause = min(pause, w.OnScreen)
+		}
+		tick := w.Pace.Tick
+		if look.settling() {
+			tick = min(tick, Eager.First)
+		}
+		changed, err := l.sleepUntilChange(sleeping, look, before, look.within(pause), tick)
 		if err != nil {
 			return look, err
 		}
@@ -73,12 +82,18 @@ func (p Pace) after(pause time.Duration, changed bool) time.Duration {
 	return min(max(2*pause, p.First), p.Last)
 }
 
+// settling reports that the agent has just gone idle, and that the end of its turn is about to show.
+func (l *Look) settling() bool {
+	since := l.Record.Ledger.IdleSince
+	return !since.IsZero() && time.Since(since) < time.Second
+}
+
 // within cuts a pause short for a ledger that is timing something, since no file will change when that time is up.
 func (l *Look) within(pause time.Duration) time.Duration {
 	const longest, shortest = 250 * time.Millisecond, 40 * time.Millisecond
 	books := l.Record.Ledger
 	switch {
-	case !books.IdleSince.IsZero() && time.Since(books.IdleSince) < time.Second:
+	case l.settling():
 		return min(pause, shortest)
 	case books.Dialog != nil && !books.Dialog.Announced:
 		return min(pause, longest)

@@ -83,7 +83,7 @@ func (w *Waiter) turnEnded(s agent.Status, r *record.Record, now time.Time) (don
 // awaitTurn returns the goal's turn as it last stood, and the look that showed that.
 func awaitTurn(ctx context.Context, looker state.Looker, name string, goal Goal) (ledger.Turn, *state.Look, error) {
 	waiter := Waiter{Store: looker.Store, Goal: goal}
-	look, err := looker.Follow(ctx, name, state.Watch{Pace: prompt}, func(look *state.Look) (bool, error) {
+	look, err := looker.Follow(ctx, name, state.Watch{Pace: prompt, OnScreen: 100 * time.Millisecond}, func(look *state.Look) (bool, error) {
 		looker.Providers.Trim(ctx)
 		return waiter.Take(look, time.Now())
 	})
