@@ -108,6 +108,7 @@ func (r *restoring) launch(ctx context.Context, looks []*state.Look) []string {
 		}
 		l := r.ops.newLauncher(r.caller, r.who, commandLine{"restart", look.Name}, true)
 		l.onlyIfLost = true
+		l.looker.Settled = func(context.Context) {} // the check of each batch sees to the watcher
 		launched, err := l.launch(ctx, launch.Request{Kind: launch.Again, Name: look.Name, Detach: DetachAlways})
 		if err != nil || launched.Existed {
 			r.add(look.Name, launched.Agent, err)

@@ -81,7 +81,8 @@ func (l Looker) lookAtAll(ctx context.Context, records []*record.Record, opts Op
 		if o, enough := l.glance(r); enough {
 			looks = append(looks, l.newLook(r, nil, o))
 		} else {
-			neighbours[r.Run.Server] = append(neighbours[r.Run.Server], subject{record: r, process: o.Process, relocate: opts.Relocate || !o.Process.Alive})
+			lastChance := !o.Process.Alive && r.Ledger.Place.Path != ""
+			neighbours[r.Run.Server] = append(neighbours[r.Run.Server], subject{record: r, process: o.Process, relocate: opts.Relocate || lastChance})
 		}
 	}
 	observed := parallel.Map(slices.Collect(maps.Values(neighbours)), workers, func(subjects []subject) []*Look {
