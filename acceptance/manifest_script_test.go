@@ -80,8 +80,9 @@ func TestAConversationThatTheCLICannotFindIsRefused(t *testing.T) {
 	w.Spawn("send", "lab", "hello", "--wait").OK()
 	w.Spawn("restart", "lab", "--prompt", "go on", "--no-wait").OK()
 	testbed.Eventually(t, "its prompt", func() bool { return strings.Contains(w.Read("args"), "--then go on") })
-	w.Spawn("stop", "lab").OK()
+	pid := w.Status("lab").PID
 	w.Write("gone", "")
 	w.Spawn("restart", "lab").Exits(2, "cannot be resumed", "--fresh")
+	testbed.Equal(t, "it runs on", testbed.Alive(pid), true)
 	w.Spawn("restart", "lab", "--fresh").OK()
 }

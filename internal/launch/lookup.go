@@ -41,9 +41,7 @@ func (p Planner) withLookup(ctx context.Context, c Choice, opened conversation, 
 	if len(spec.Transcript.Command) > 0 {
 		opened.Printer = slices.Concat([]string{cli.Path}, cli.Args)
 	}
-	// A restart plans again once it has stopped the agent, and a CLI takes seconds to answer.
-	stillRunning := c.Running && c.Last.End == nil
-	if opened.opening != resumed || stillRunning {
+	if opened.opening != resumed {
 		return opened, nil
 	}
 	if len(spec.Args.Find) > 0 {
@@ -51,7 +49,8 @@ func (p Planner) withLookup(ctx context.Context, c Choice, opened conversation, 
 		find.Discard = true
 		_, err = transcript.Ask(ctx, find, spec.Args.Find, opened.ID)
 	}
-	if err == nil && spec.Transcript.Whole() {
+	stillWritten := c.Running && c.Last.End == nil // a restart plans again once it has stopped the agent
+	if err == nil && spec.Transcript.Whole() && !stillWritten {
 		var doc transcript.Document
 		doc, err = transcript.Documents{Rules: spec.Transcript, CLI: cli}.Open(ctx, opened.ID, opened.Transcript)
 		opened.records = doc.Records
