@@ -19,7 +19,7 @@ id=$2; dir=$HOME/.acme; mkdir -p "$dir"; echo "$@" >args; echo "$ACME_CONFIG" >c
 status() { echo "{\"is\":\"$1\"}" >"$dir/$$.tmp"; mv "$dir/$$.tmp" "$dir/$$.json"; }
 while status free; printf 'acme> '; read -r line; do
 	status busy
-	test "$line" = /new && { id=$id-next; echo "{\"chat\":{\"id\":\"$id\"}}" | sh "$ACME_HOOK"; continue; }
+	test "$line" = /new && { id=$id-next; echo "{\"chat\":{\"id\":\"$id\"}}" | "$ACME_HOOK"; continue; }
 	echo "{\"who\":\"me\",\"text\":\"$line\"}" >>"$dir/$id.jsonl"
 	case $line in
 	fail) echo '{"error":"out of luck"}' ;;

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Placeholder is a name in braces, which a template has in place of a value. Other text in braces is left alone.
+// Placeholder is a name in braces, which a template has in place of a value. Other text in braces is left alone, as is ${name}.
 // {name:json} is the value as a JSON string, with its quotes, {name:escaped} is that without them, and {name:url} is a path as a file: URL.
 type Placeholder string
 
@@ -47,7 +47,7 @@ func (v values) fill(template string) string {
 			return filled.String()
 		}
 		inside, after, closed := strings.Cut(rest, "}")
-		if value, known := v.of(inside); closed && known {
+		if value, known := v.of(inside); closed && known && !strings.HasSuffix(before, "$") {
 			filled.WriteString(value)
 			template = after
 		} else {

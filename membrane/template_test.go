@@ -22,6 +22,7 @@ func TestQuoteJSONIsAStringWithNoRawControls(t *testing.T) {
 func TestOnlyPlaceholdersAreFilled(t *testing.T) {
 	r := Request{Hook: `say "{dir}"`, Dir: "/d", FilesDir: "/a b/#"}
 	for template, want := range map[string]string{
+		`${dir} $ {dir}`:                `${dir} $ /d`,
 		`{hook}`:                        `say "{dir}"`,
 		`{"a":{hook:json}}`:             `{"a":"say \"{dir}\""}`,
 		`{files:url}/p.js`:              `file:///a%20b/%23/p.js`,

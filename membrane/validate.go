@@ -55,6 +55,7 @@ func (s Spec) Validate() error {
 	namesOne := strings.Contains(s.Store.Transcript, "{id") || len(s.Transcript.Command) > 0
 	hasFolder := s.Store.Home != "" || strings.HasPrefix(s.Store.Transcript, "{files}/")
 	check(s.Store.Transcript == "" || hasFolder && namesOne, "store: transcript needs {id}, and a home")
+	check(!strings.HasPrefix(s.Store.Home, "~"), "store.home: it is under the user's home already, so leave out the ~/")
 	check(s.Store.Under == "" || s.Store.Env != "", "store.under: needs store.env")
 	for _, pattern := range s.Store.Elsewhere {
 		check(s.Store.Transcript != "" && strings.Contains(pattern, "{id"), "store: elsewhere needs {id}, and a transcript")
@@ -101,10 +102,12 @@ func hasGroup(pattern string) bool {
 	return err == nil && parsed.MaxCap() > 0
 }
 
-// placeholders returns the names of those in a template.
+// placeholders returns the names of those in a template. One in a form that does not exist keeps that form, and so is no known name.
 func placeholders(template string) (names []Placeholder) {
-	for _, match := range compiled(`\{([a-z_]+)(?::json|:escaped|:url)?\}`).FindAllStringSubmatch(template, -1) {
-		names = append(names, Placeholder(match[1]))
+	for _, match := range compiled(`(\$?)\{([a-z_]+(?::[a-z]+)??)(?::json|:escaped|:url)?\}`).FindAllStringSubmatch(template, -1) {
+		if match[1] == "" {
+			names = append(names, Placeholder(match[2]))
+		}
 	}
 	return names
 }
@@ -169,7 +172,7 @@ func (s Spec) validateEvidence(check func(bool, string)) {
 	}
 	for i, rule := range t.Rules {
 		where := fmt.Sprintf("transcript rule %d: ", i+1)
-		check(slices.Contains(EventKinds, rule.Event), fmt.Sprintf("%sthere is no event %q", where, rule.Event))
+		check(slices.Contains(EventKinds, rule.Event), fmt.Sprintf("%sthere is no event %q; there are %v", where, rule.Event, EventKinds))
 		check(!t.Whole() || !slices.Contains([]EventKind{Delegated, Inherited, Switched}, rule.Event), fmt.Sprintf("%s%s needs a file of lines", where, rule.Event))
 		check(len(rule.When)+len(rule.Unless) > 0, where+"needs when or unless")
 		check(rule.Text != "" || rule.Event != Prompted && rule.Event != Replied, where+"needs text")

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/plain"
 	"github.com/spawn/spawn/internal/state"
+	"github.com/spawn/spawn/internal/transcript"
 	"github.com/spawn/spawn/membrane"
 	"github.com/spawn/spawn/membrane/membranetest"
 )
@@ -39,11 +41,11 @@ func Agent(ctx context.Context, looker state.Looker, name string) (Examination, 
 		stateOf(look),
 		{"membrane", OK, fmt.Sprintf("%s (%s)", p.Spec.Name, p.Source)},
 		reportOf(look),
-		evidence("hook status", quoted(look.Record.Run.Said.Status)),
+		hookOf(look),
 		statusOf(look),
 		evidence("title", quoted(view.Title)),
 		evidence("screen", plain.Tail(cli.Screen.Text, rows)),
-		transcriptOf(look),
+		transcriptOf(ctx, looker, look),
 		openTurnsOf(look),
 		evidence("rule", explain(p.Reader(), cli, view.Title)),
 	}}
@@ -110,7 +112,7 @@ func statusOf(look *state.Look) Finding {
 	case cli.Problem != "":
 		return Finding{check, Fail, cli.Problem}
 	case spec.Status.File != "" && cli.Inner.PID == 0:
-		return Finding{check, Note, fmt.Sprintf("none of its processes has a readable %s", filepath.Join(look.Record.Conversation.Home, spec.Status.File))}
+		return Finding{check, Note, fmt.Sprintf("none of its processes has a %s with a value at the paths that the membrane gives", filepath.Join(look.Record.Conversation.Home, spec.Status.File))}
 	case signal.Status+signal.Conversation == "":
 		return evidence(check, "")
 	case source == "":
@@ -119,7 +121,7 @@ func statusOf(look *state.Look) Finding {
 	return evidence(check, fmt.Sprintf("%s gives the status %q and the conversation %q", source, signal.Status, signal.Conversation))
 }
 
-func transcriptOf(look *state.Look) Finding {
+func transcriptOf(ctx context.Context, looker state.Looker, look *state.Look) Finding {
 	const check = "transcript"
 	switch cli := look.Observation.CLI; {
 	case !cli.Traits.Reads:
@@ -128,11 +130,46 @@ func transcriptOf(look *state.Look) Finding {
 		return Finding{check, Note, "none, since it has not shown which conversation it is in"}
 	case cli.Transcript == "":
 		return Finding{check, Note, "none found for the conversation " + look.Conversation}
-	case cli.Passage == nil:
-		return Finding{check, Fail, "cannot read " + cli.Transcript}
+	case cli.Unread != nil:
+		return Finding{check, Fail, fmt.Sprintf("cannot read %s: %v", cli.Transcript, cli.Unread)}
 	default:
-		return Finding{check, OK, cli.Transcript}
+		return Finding{check, OK, cli.Transcript + "\n" + lastEvents(ctx, looker, look)}
 	}
+}
+
+// lastEvents shows an author what the rules make of the transcript's end.
+func lastEvents(ctx context.Context, looker state.Looker, look *state.Look) string {
+	const tail, shown = 64 << 10, 12
+	path := look.Observation.CLI.Transcript
+	reader, from := transcript.Reader(look.Membrane.Membrane(ctx)), max(transcript.Size(path)-tail, 0)
+	if look.Membrane.Spec.Transcript.Whole() {
+		document, err := looker.Documents(look.Membrane, look.Record).Open(ctx, look.Conversation, path)
+		if err != nil {
+			return err.Error()
+		}
+		reader, from = document, 0
+	}
+	page, err := reader.Read(path, from)
+	if err != nil || len(page.Events) == 0 {
+		return "its end gives no event"
+	}
+	var events []string
+	for _, event := range page.Events[max(len(page.Events)-shown, 0):] {
+		told := string(event.Kind)
+		if event.Kind == membrane.Prompted || event.Kind == membrane.Replied {
+			told += fmt.Sprintf(" %.30q", event.Text)
+		}
+		events = append(events, told)
+	}
+	return "its last events: " + strings.Join(events, ", ")
+}
+
+func hookOf(look *state.Look) Finding {
+	const check = "hook status"
+	if run := look.Record.Run; run.Heard {
+		return evidence(check, cmp.Or(quoted(run.Said.Status), "none, though the hook has reported"))
+	}
+	return Finding{check, Note, "none; no hook has reported anything at the paths that the membrane gives"}
 }
 
 func openTurnsOf(look *state.Look) Finding {

@@ -64,6 +64,9 @@ func merge(how membrane.Merge, users, ours string) (string, error) {
 	if !gjson.Valid(users) {
 		return "", errors.New("its value is not JSON")
 	}
+	if gjson.Parse(users).IsObject() != gjson.Parse(ours).IsObject() {
+		return "", errors.New("its value is another kind of JSON than the CLI takes")
+	}
 	return mergeJSON(gjson.Parse(users), gjson.Parse(ours)), nil
 }
 

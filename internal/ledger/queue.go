@@ -74,6 +74,12 @@ func (l *Ledger) Held() bool {
 	return l.Last != nil && l.Last.Outcome.Bad() && !l.Last.Passed && !l.InTurn()
 }
 
+// Stalled reports that it is held, and that no prompt is on its way past that.
+func (l *Ledger) Stalled() bool {
+	passing := len(l.Queue) > 0 && (l.Queue[0].Ahead || l.Queue[0].Typed)
+	return l.Held() && !passing
+}
+
 // Resume lets the queue move again.
 func (l *Ledger) Resume() {
 	if l.Held() {

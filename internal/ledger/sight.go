@@ -85,6 +85,7 @@ func (l *Ledger) seeIdle(s Sight, now time.Time) {
 	}
 	l.end(done, fate.Done, "", since)
 	if s.Reads {
+		l.endUnmarked(func(t Turn) bool { return over(t) && t.Progress.Unseen }, "the agent is idle, and its transcript has not shown the prompt", since)
 		l.endUnmarked(over, "the agent is idle, and its transcript has no end to this turn", since)
 	} else {
 		l.endUnmarked(over, "the agent was never seen to work on it", since)

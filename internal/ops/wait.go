@@ -105,7 +105,7 @@ func (w *waiting) take(ctx context.Context, looks []*state.Look, unreadable map[
 		case done:
 			w.settle(look.Name, look.Status, err)
 		case first && look.Observation.CLI.Traits.Ruleless() && !want.Over() && want != membrane.Unknown:
-			notes.Tellf(ctx, "%s has no state rules, so %s is never %s, and this waits until it ends", look.Provider, look.Name, want)
+			notes.Tellf(ctx, "%s has no state rules, so unless %s reports its state it is never %s, and this waits until it ends", look.Provider, look.Name, want)
 		}
 	}
 }

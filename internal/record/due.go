@@ -26,7 +26,7 @@ func (r *Record) AwaitsReset() bool {
 
 // Stalled reports that the agent's queue will not move until somebody acts.
 func (r *Record) Stalled() bool {
-	return r.Ledger.Held() && r.Ledger.Next() == nil && !r.AwaitsReset()
+	return r.Ledger.Stalled() && !r.AwaitsReset()
 }
 
 func (s Store) dueDir() string { return filepath.Join(s.Dir, "due") }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/spawn/spawn/internal/bounded"
@@ -103,13 +104,18 @@ func (s Store) load(name string, pids func() (pidIndex, error)) (*Record, error)
 	return r, err
 }
 
-// WriteFiles writes what a membrane has asked to have on disk, by paths under FilesDir.
+// WriteFiles writes what a membrane has asked to have on disk, by paths under FilesDir. A script is made executable.
 func (s Store) WriteFiles(name string, files map[string]string) error {
 	for path, content := range files {
 		if !filepath.IsLocal(path) {
 			return fmt.Errorf("the membrane asked for a file outside its folder: %s", path)
 		}
-		if err := writeScratch(filepath.Join(s.FilesDir(name), path), content); err != nil {
+		path = filepath.Join(s.FilesDir(name), path)
+		err := writeScratch(path, content)
+		if err == nil && strings.HasPrefix(content, "#!") {
+			err = os.Chmod(path, 0o700)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -54,6 +54,7 @@ type CLIEvidence struct {
 	// These are of the conversation that the signal names, else of the one on record.
 	Transcript string
 	HasPrompt  bool
+	Unread     error               // why the transcript could not be read
 	Passage    *transcript.Passage // what the ledger has not taken yet; nil if that could not be read
 }
 

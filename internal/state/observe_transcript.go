@@ -41,6 +41,7 @@ func (s subject) withTranscript(ctx context.Context, cli CLIEvidence) CLIEvidenc
 		cli.HasPrompt = transcript.Has(m, transcript.Cursor{Path: cli.Transcript}, membrane.Prompted)
 	}
 	passage, err := transcript.Advance(m, place, current)
+	cli.Unread = err
 	if err != nil {
 		notes.Tellf(ctx, "cannot read the transcript of %s: %v", r.Name, err)
 		return cli
@@ -54,6 +55,7 @@ func (s subject) withDocument(ctx context.Context, cli CLIEvidence, current tran
 	const longestWrite = 2 * time.Second
 	books := s.record.Ledger
 	passage, err := s.whole.Advance(ctx, books.Place, current)
+	cli.Unread = err
 	_, changed := transcript.Stamp(current.Path)
 	switch {
 	case err == nil:

@@ -65,7 +65,7 @@ func (s *sending) admit(ctx context.Context, look *state.Look) error {
 func (m Message) place(p ledger.Prompt, look *state.Look, books *ledger.Ledger) ledger.Prompt {
 	p.Steer = m.Timing == Steer
 	p.Blind = m.Force && look.State == membrane.Unknown
-	first := len(books.Queue) == 0 || books.Held() && books.Next() == nil
+	first := len(books.Queue) == 0 || books.Stalled()
 	direct := m.Timing == InOrder && first && !atWork(look, books)
 	p.Ahead = p.Steer || p.Blind || m.Timing == Interrupt || direct
 	return p

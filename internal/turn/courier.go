@@ -100,8 +100,12 @@ func (c *courier) advance(ctx context.Context, from phase) (phase, error) {
 		return current.stage() != from.stage() || toType != keys{}, err
 	})
 	if look != nil && errors.Is(err, context.DeadlineExceeded) {
-		return nil, timedOut(look.Status, from.stage())
-	} else if err != nil {
+		err = timedOut(look.Status, from.stage())
+	}
+	if err != nil && look != nil && from.stage() == entered && look.Observation.CLI.Unread != nil {
+		err = fmt.Errorf("%w\nIts transcript cannot be read: %s", err, look.Observation.CLI.Unread.Error())
+	}
+	if err != nil {
 		return nil, err
 	}
 	return current, c.typeKeys(ctx, look, toType)

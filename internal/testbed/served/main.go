@@ -73,7 +73,7 @@ func main() {
 	}
 	name := strings.TrimPrefix(proc.Program(filepath.Base(os.Args[0])), plugin.Prefix)
 	m := served{membrane.Base{Spec: membrane.Spec{
-		Name: name, Binary: "standin",
+		Name: name, Binary: "standin", Stateless: true,
 		Rules: []membrane.Rule{{State: membrane.Idle, Screen: `^ready>.*\z`}, {State: membrane.Working, Screen: `^\[busy\]\z`}},
 	}}}
 	switch name {
