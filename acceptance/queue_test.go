@@ -106,7 +106,7 @@ func TestAHeldQueueGoesOnOnceADirectSendIsDone(t *testing.T) {
 	w.Spawn("send", "lab", "fail again", "--wait").Exits(1)
 	testbed.Equal(t, "still queued", w.Status("lab").Queued, 2)
 	w.Spawn("send", "lab", "/clear", "--command").OK("submitted")
-	w.Spawn("send", "lab", "mended").OK("submitted")
+	w.Spawn("send", "lab", "mended").OK()
 	w.Spawn("wait", "lab").OK()
 	testbed.Equal(t, "prompts", w.Prompts(w.Status("lab").PID)[1:], []string{"fail no such model", "fail again", "/clear", "mended", "behind", "at the back"})
 }

@@ -61,12 +61,11 @@ func (s *sending) admit(ctx context.Context, look *state.Look) error {
 	return err
 }
 
-// place returns the prompt with what it may pass. One that is sent to an agent at rest goes whatever becomes of the turn before it.
+// place returns the prompt with what it may pass. One that is sent between turns goes whatever becomes of the turn before it.
 func (m Message) place(p ledger.Prompt, look *state.Look, books *ledger.Ledger) ledger.Prompt {
 	p.Steer = m.Timing == Steer
 	p.Blind = m.Force && look.State == membrane.Unknown
-	first := len(books.Queue) == 0 || books.Stalled()
-	direct := m.Timing == InOrder && first && !atWork(look, books)
+	direct := m.Timing == InOrder && (books.Stalled() || len(books.Queue) == 0 && !atWork(look, books))
 	p.Ahead = p.Steer || p.Blind || m.Timing == Interrupt || direct
 	return p
 }
