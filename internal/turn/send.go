@@ -84,25 +84,28 @@ func (s *sending) send(ctx context.Context) (Result, error) {
 
 // typeOnly is for an agent that shows no state. It is never busy, and has no turns.
 func (s *sending) typeOnly(ctx context.Context, provider string) (Result, error) {
-	for {
-		result, err := s.deliver(ctx)
-		if errors.Is(err, errNotNow) {
-			look, err := s.looker.Follow(ctx, s.name, state.Watch{Pace: state.Eager}, func(look *state.Look) (bool, error) {
-				return look.State != membrane.Starting, nil
-			})
-			if err != nil {
-				return "", orTimedOut(look, err, "; nothing was typed")
-			}
-			continue
-		} else if err != nil {
-			return "", err
-		}
-		event := journal.Event{Time: time.Now(), Name: s.name, Provider: provider, Kind: journal.Prompted, By: s.message.By, Detail: s.parcel.Start}
-		if err := s.looker.Store.Log(event); err != nil {
-			notes.Tellf(ctx, "cannot write to the log what was typed to %s: %v", s.name, err)
-		}
-		return result, nil
+	result, err := s.deliver(ctx)
+	if errors.Is(err, errNotNow) {
+		return s.sendOnceStarted(ctx)
+	} else if err != nil {
+		return "", err
 	}
+	event := journal.Event{Time: time.Now(), Name: s.name, Provider: provider, Kind: journal.Prompted, By: s.message.By, Detail: s.parcel.Start}
+	if err := s.looker.Store.Log(event); err != nil {
+		notes.Tellf(ctx, "cannot write to the log what was typed to %s: %v", s.name, err)
+	}
+	return result, nil
+}
+
+// sendOnceStarted begins again, since the agent may have reported a state by then.
+func (s *sending) sendOnceStarted(ctx context.Context) (Result, error) {
+	look, err := s.looker.Follow(ctx, s.name, state.Watch{Pace: state.Eager}, func(look *state.Look) (bool, error) {
+		return look.State != membrane.Starting, nil
+	})
+	if err != nil {
+		return "", orTimedOut(look, err, "; nothing was typed")
+	}
+	return s.send(ctx)
 }
 
 // queued ends a send whose prompt is stored.
