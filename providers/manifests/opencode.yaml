@@ -203,6 +203,7 @@ files:
       const telling = inOrder(api)
       const copies = new Map()
       const failures = new Map() // of turns that never reached the model
+      const working = new Set() // by the events copied so far, which the interface's own state can be ahead of
       const [parents, setParents] = createSignal({})
       const parentOf = (id) => parents()[id] ?? api.state.session.get(id)?.parentID
       const rootOf = (id) => (parentOf(id) ? rootOf(parentOf(id)) : id)
@@ -226,7 +227,7 @@ files:
       }
 
       function settle(id) {
-        if (!busy(id)) copies.get(id)?.rest(failures.get(id))
+        if (!working.has(id) && !busy(id)) copies.get(id)?.rest(failures.get(id))
       }
 
       function on(type, job) {
@@ -248,6 +249,8 @@ files:
         settle(sessionID)
       })
       on("session.status", ({ sessionID, status }) => {
+        if (status.type === "idle") working.delete(sessionID)
+        else working.add(sessionID)
         if (status.type === "retry") copies.get(sessionID)?.retry(status)
         if (status.type === "busy") {
           failures.delete(sessionID)
