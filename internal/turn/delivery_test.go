@@ -315,3 +315,8 @@ func TestNoSequenceOfSightsTypesUnsafely(t *testing.T) {
 		}
 	}
 }
+
+func TestABoxThatWentWithTheAgentProvesNothing(t *testing.T) {
+	killed := onceEntered(idle.echoing(), ended.after(transcriptLag))
+	deliveryCase{screenOnly, plainSend, killed, fails(fault.NotRunning, "not running")}.play(t)
+}

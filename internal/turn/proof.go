@@ -87,12 +87,13 @@ type provingByScreen struct{ sinceEnter }
 func (p provingByScreen) step(s sight, now time.Time) (phase, keys, error) {
 	p.sinceEnter = p.after(s, now)
 	late := p.waiting.reached(transcriptLag, now)
+	boxGone := late && !s.State.Over() // one that went with the agent proves nothing
 	switch {
 	case p.turnBegan, s.written:
 		return p.proved(Submitted)
 	case !p.hasBox && late:
 		return p.proved(Typed)
-	case p.boxEmptied(s) && (s.boxVisible || late) && p.waiting.reached(shortTurn, now):
+	case p.boxEmptied(s) && (s.boxVisible || boxGone) && p.waiting.reached(shortTurn, now):
 		return p.proved(Submitted)
 	}
 	return p.unproved(p, s, now)
