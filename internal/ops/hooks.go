@@ -81,7 +81,7 @@ func (o *Ops) ConversationChanged(ctx context.Context, c caller.Caller, run Run,
 	if err != nil || report == (membrane.Report{}) {
 		return err
 	}
-	err = o.store.UpdateRun(ctx, run.Name, run.Mark, func(r *record.Record) { r.Hear(report, time.Now()) })
+	err = o.hear(ctx, run, report)
 	switch {
 	case errors.Is(err, record.ErrOtherRun):
 		return err
@@ -93,6 +93,26 @@ func (o *Ops) ConversationChanged(ctx context.Context, c caller.Caller, run Run,
 		o.watcher.Ensure(ctx, c)
 	}
 	return err
+}
+
+// hear puts a hook's report on record. One that comes after its run's end waits for the name's lock,
+// since a launch may have read the record already, and would write over it.
+func (o *Ops) hear(ctx context.Context, run Run, report membrane.Report) error {
+	var ended bool
+	err := o.store.UpdateRun(ctx, run.Name, run.Mark, func(r *record.Record) {
+		if ended = r.End != nil; !ended {
+			r.Hear(report, time.Now())
+		}
+	})
+	if err != nil || !ended {
+		return err
+	}
+	unlock, err := o.store.LockName(ctx, run.Name)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return o.store.UpdateRun(ctx, run.Name, run.Mark, func(r *record.Record) { r.Hear(report, time.Now()) })
 }
 
 func (o *Ops) readHook(ctx context.Context, run Run, payload io.Reader) (membrane.Report, error) {
