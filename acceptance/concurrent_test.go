@@ -84,8 +84,8 @@ var stormVerbs = []stormVerb{
 	{name: "count", run: (*storm).count},
 	{name: "late hook", run: (*storm).lateHook},
 	{name: "hook", run: (*storm).hook, excused: func(err error) bool { return errors.Is(err, record.ErrOtherRun) }},
-	{name: "send", run: (*storm).send, excused: runHasGone},
-	{name: "wait", run: (*storm).wait, excused: runHasGone},
+	{name: "send", run: (*storm).send, excused: runHasGoneOrCutASend},
+	{name: "wait", run: (*storm).wait, excused: runHasGoneOrCutASend},
 	{name: "read", run: (*storm).read, excused: runHasGone},
 	{name: "restart", run: (*storm).restart, endsRun: true},
 	{name: "stop and launch", run: (*storm).stopAndLaunch, endsRun: true},
@@ -93,6 +93,11 @@ var stormVerbs = []stormVerb{
 
 func runHasGone(err error) bool {
 	return fault.Is(err, fault.NotRunning)
+}
+
+// runHasGoneOrCutASend also allows the queue that is held after a stop in the middle of a delivery.
+func runHasGoneOrCutASend(err error) bool {
+	return runHasGone(err) || strings.Contains(err.Error(), "its delivery was cut short")
 }
 
 func (s *storm) launch(ctx context.Context, a stormAgent, _ string) error {

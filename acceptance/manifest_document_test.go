@@ -27,6 +27,7 @@ save() {
 }
 add() { echo "$1" >>"$dir/$id.lines"; }
 while printf 'acme> '; read -r line; do
+	echo thinking # or the prompt's echo would look like a prompt that was put back in the box
 	test "$line" = forget && : >"$dir/$id.lines"
 	add "{\"who\":\"me\",\"text\":\"$line\"}"; save
 	case $line in
