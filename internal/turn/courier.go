@@ -8,6 +8,7 @@ import (
 
 	"github.com/spawn/spawn/internal/agent"
 	"github.com/spawn/spawn/internal/deadline"
+	"github.com/spawn/spawn/internal/fate"
 	"github.com/spawn/spawn/internal/fault"
 	"github.com/spawn/spawn/internal/ledger"
 	"github.com/spawn/spawn/internal/record"
@@ -130,12 +131,22 @@ func (c *courier) sightOf(look *state.Look, at stage) (sight, error) {
 		return sight{}, restartedMeanwhile(look.Status)
 	}
 	cli := look.Observation.CLI
-	s := sight{Status: look.Status, traits: cli.Traits, screen: cli.Screen.Text, written: c.target != nil && queued == nil}
+	s := sight{Status: look.Status, traits: cli.Traits, screen: cli.Screen.Text}
+	s.written = c.target != nil && queued == nil && !c.cutShort(look)
 	_, s.unreachable = look.Pane()
 	if look.Membrane != nil {
 		s.draft, s.boxVisible = look.Membrane.Reader().Draft(cli.Screen)
 	}
 	return s, nil
+}
+
+// cutShort reports that the prompt left the queue because the agent ended, and not because it was taken.
+func (c *courier) cutShort(look *state.Look) bool {
+	if c.parcel.ID == 0 {
+		return false
+	}
+	ended, err := c.looker.Store.Turn(look.Record, c.parcel.ID)
+	return err == nil && (ended.Outcome == fate.Dropped || ended.Outcome == fate.Unknown && look.State.Over())
 }
 
 func (c *courier) typeKeys(ctx context.Context, look *state.Look, k keys) error {
